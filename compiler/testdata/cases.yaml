@@ -1,0 +1,52 @@
+# Files that must be refused, with a word that the defect must say, and files that must be accepted.
+refused:
+  - {says: default, file: "access: []"}
+  - {says: deny, file: "{default: allow, access: []}"}
+  - {says: access, file: "default: deny"}
+  - {says: mode, file: "{default: deny, access: [{name: a}]}"}
+  - {says: mode, file: "{default: deny, access: [{name: a, mode: admin}]}"}
+  - {says: oauth, file: "{default: deny, access: [{name: a, mode: ro, token: t1, oauth: true}]}"}
+  - {says: users, file: "{default: deny, access: [{name: a, mode: ro, users: [~]}]}"}
+  - {says: users, file: "{default: deny, access: [{name: a, mode: ro, users: [42]}]}"}
+  - {says: users, file: "{default: deny, access: [{name: a, mode: ro, users: ['']}]}"}
+  - {says: users, file: "{default: deny, access: [{name: a, mode: ro, users: ''}]}"}
+  - {says: token, file: "{default: deny, access: [{name: a, mode: ro, token: 12}]}"}
+  - {says: token, file: "default: deny\naccess:\n  - name: a\n    token:\n    mode: rw\n"}
+  - {says: paths, file: "{default: deny, access: [{name: a, mode: rw, path: [spec/]}]}"}
+  - {says: paths, file: "{default: deny, access: [{name: a, mode: rw, paths: [/]}]}"}
+  - {says: prefix, file: "{default: deny, access: [{name: a, mode: rw, paths: ['spec/**']}]}"}
+  - {says: mode, file: "default: deny\naccess:\n  - name: a\n    mode: ro\n    mode: rw\n"}
+  - {says: users, file: "{default: deny, access: [{name: a, mode: ro, users: 'ana, bo'}]}"}
+  - {says: users, file: "{default: deny, access: [{name: a, mode: ro, users: !not [ana]}]}"}
+  - {says: users, file: "{default: deny, access: [{name: a, mode: ro, users: [[ana]]}]}"}
+  - {says: users, file: "{default: deny, access: [{name: a, mode: ro, users: ' '}]}"}
+  - {says: users, file: "{default: deny, access: [{name: a, mode: ro, users: {}}]}"}
+  - {says: paths, file: "{default: deny, access: [{name: a, mode: ro, paths: ''}]}"}
+  - {says: paths, file: "{default: deny, access: [{name: a, mode: ro, paths: ~}]}"}
+  - {says: paths, file: "{default: deny, access: [{name: a, mode: ro, paths: [./]}]}"}
+  - {says: paths, file: "{default: deny, access: [{name: a, mode: ro, paths: [a/../b]}]}"}
+  - {says: quotes, file: "{default: deny, access: [{name: a, mode: ro, paths: [2026]}]}"}
+  - {says: prefix, file: "{default: deny, access: [{name: a, mode: ro, paths: [*.md]}]}"}
+  - {says: prefix, file: "{default: deny, access: [{name: a, mode: ro, paths: '*'}]}"}
+  - {says: token, file: "{default: deny, access: [{name: a, mode: ro, token: ''}]}"}
+  - {says: token, file: "{default: deny, access: [{name: a, mode: ro, token: [t1]}]}"}
+  - {says: secret, file: "{default: deny, access: [{name: a, mode: ro, token: vk_default_abc}]}"}
+  - {says: oauth, file: "{default: deny, access: [{name: a, mode: ro, oauth: maybe}]}"}
+  - {says: oauth, file: "{default: deny, access: [{name: a, mode: ro, oauth: 1}]}"}
+  - {says: itself, file: "{default: deny, access: [&a {name: a, mode: ro, <<: *a}]}"}
+  - {says: second YAML document, file: "default: deny\naccess: []\n---\naccess: []\n"}
+  - {says: empty, file: "# nothing yet"}
+  - {says: mapping, file: "[]"}
+  - {says: list, file: "{default: deny, access: {name: a, mode: ro}}"}
+  - {says: U+2028, file: "default: deny # \u2028access: []"}
+  - {says: tabs, file: "default: deny\naccess:\n\t- name: a\n"}
+  - {says: expects nothing, file: "{default: deny, access: [], tests: [{caller: {}}]}"}
+  - {says: user, file: "{default: deny, access: [], tests: [{caller: {users: [ana]}, none: a}]}"}
+accepted:
+  - "{default: deny, access: [{name: a, mode: ro, users: [], paths: []}]}"
+  - "\uFEFFdefault: Deny\r\naccess:\r\n  - name: a   # the docs bot\r\n    mode: RW\r\n    users: ana\r\n    paths: /spec\r\n"
+  - "default: deny\naccess:\n  - &base {name: a, users: [ana], mode: ro, paths: [spec/]}\n  - {<<: *base, name: b, users: [bo], oauth: yes}\n"
+  - "{default: deny, access: [{name: a, oauth: true, mode: ro, paths: [spec/]}], tests: [{caller: {}, none: [hr/]}, {caller: {oauth: true}, ro: [spec/]}]}"
+  - "---\ndefault: deny\naccess: []\ntests: []\n...\n"
+  - "{default: deny, access: [{name: a, mode: ro, token: t1, oauth: false, paths: [2026-01-31]}]}"
+  - '{"default": "deny", "access": [{"name": "a", "mode": "ro"}]}'
