@@ -63,15 +63,18 @@ func Decode(stored []byte) *Text {
 }
 
 func measure(body string, enc Encoding) *Text {
-	breaks := strings.Count(body, "\n")
-	t := &Text{Body: body, Encoding: enc, Chars: CountChars(body), Lines: breaks}
-	if body != "" && body[len(body)-1] != '\n' {
-		t.Lines++
-	}
+	t := &Text{Body: body, Encoding: enc, Chars: CountChars(body), Lines: countLines(body)}
 	if first := strings.IndexByte(body, '\n'); first > 0 && body[first-1] == '\r' {
-		t.CRLF = strings.Count(body, "\r\n") == breaks
+		t.CRLF = strings.Count(body, "\r\n") == strings.Count(body, "\n")
 	}
 	return t
+}
+
+func countLines(s string) int {
+	if atLineStart(s, len(s)) {
+		return strings.Count(s, "\n")
+	}
+	return strings.Count(s, "\n") + 1
 }
 
 // ExtraBytes is the memory that t holds beyond the bytes it was decoded from.
