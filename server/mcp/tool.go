@@ -106,11 +106,13 @@ func (t Tool[C]) Withheld() Tool[C] {
 	return t
 }
 
-// Result is what a tool returns: one block of text, Text followed by Escaped.
+// Result is what a tool returns: one block of text, made of the three fields in
+// order so that a long body need not be copied to put a heading before it.
 // It has no structured content, since clients differ on which of the two they
 // show the model.
 type Result struct {
 	Text    string
+	Body    string
 	Escaped Escaped
 }
 
@@ -130,6 +132,13 @@ func (r Result) String() string {
 
 func (r Result) appendQuoted(dst []byte) []byte {
 	dst = appendQuoted(dst, r.Text)
+	if r.Body != "" {
+		// The body's opening quote lands on the last byte before it, which is put back.
+		seam := len(dst) - 2
+		last := dst[seam]
+		dst = appendQuoted(dst[:seam], r.Body)
+		dst[seam] = last
+	}
 	return append(append(dst[:len(dst)-1], r.Escaped.json...), '"')
 }
 
