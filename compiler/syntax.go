@@ -126,6 +126,6 @@ func (r *reader) reportSyntax(s source, read int, err error) {
 	case strings.Contains(text, "*") && strings.Contains(problem, "alphabetic or numeric"):
 		hint = `; "*" starts an alias, and paths are prefixes, not patterns`
 	}
-	column := len(text) - len(strings.TrimLeft(text, " ")) + 1
+	column := len(indentOf(text)) + 1
 	r.report(Position{Line: line, Column: column}, "not valid YAML: %.200s%s", hideSecrets(problem), hint)
 }
