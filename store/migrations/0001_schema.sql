@@ -1,0 +1,126 @@
+-- One schema for both engines. Text compares byte by byte, and times are Unix milliseconds.
+
+CREATE TABLE tenants (
+    name           {{.Text}} PRIMARY KEY,
+    revision       BIGINT NOT NULL,
+    -- Random for each revision, so that a restored database cannot pass for the one it replaced.
+    stamp          BIGINT NOT NULL,
+    previous_stamp BIGINT NOT NULL,
+    created_at     BIGINT NOT NULL
+);
+
+CREATE TABLE changes (
+    tenant         {{.Text}} NOT NULL,
+    revision       BIGINT NOT NULL,
+    stamp          BIGINT NOT NULL,
+    previous_stamp BIGINT NOT NULL,
+    touches        {{.Bytes}} NOT NULL,
+    PRIMARY KEY (tenant, revision)
+);
+
+CREATE TABLE projects (
+    tenant     {{.Text}} NOT NULL REFERENCES tenants (name),
+    name       {{.Text}} NOT NULL,
+    id         {{.Text}} NOT NULL,
+    created_at BIGINT NOT NULL,
+    PRIMARY KEY (tenant, name)
+);
+
+CREATE TABLE users (
+    tenant     {{.Text}} NOT NULL REFERENCES tenants (name),
+    name       {{.Text}} NOT NULL,
+    kind       {{.Text}} NOT NULL,
+    email      {{.Text}} NOT NULL,
+    disabled   BOOLEAN NOT NULL,
+    -- The project that a service account belongs to, or ''.
+    project    {{.Text}} NOT NULL,
+    created_at BIGINT NOT NULL,
+    PRIMARY KEY (tenant, name)
+);
+CREATE INDEX users_by_email ON users (tenant, email);
+
+CREATE TABLE grants (
+    tenant    {{.Text}} NOT NULL,
+    user_name {{.Text}} NOT NULL,
+    -- '' for a grant on the whole tenant.
+    project   {{.Text}} NOT NULL,
+    role      {{.Text}} NOT NULL,
+    PRIMARY KEY (tenant, user_name, project),
+    FOREIGN KEY (tenant, user_name) REFERENCES users (tenant, name) ON DELETE CASCADE
+);
+CREATE INDEX grants_by_project ON grants (tenant, project);
+
+-- What Postern adds to a row of the token library's table.
+CREATE TABLE token_holders (
+    token_id  {{.Text}} PRIMARY KEY,
+    tenant    {{.Text}} NOT NULL REFERENCES tenants (name),
+    user_name {{.Text}} NOT NULL,
+    profile   {{.Text}} NOT NULL,
+    project   {{.Text}} NOT NULL
+);
+CREATE INDEX token_holders_by_user ON token_holders (tenant, user_name);
+
+CREATE TABLE documents (
+    tenant      {{.Text}} NOT NULL,
+    project     {{.Text}} NOT NULL,
+    path        {{.Text}} NOT NULL,
+    folder      {{.Text}} NOT NULL,
+    hash        {{.Text}} NOT NULL,
+    size        BIGINT NOT NULL,
+    version     BIGINT NOT NULL,
+    locked_for  {{.Text}} NOT NULL,
+    user_name   {{.Text}} NOT NULL,
+    credential  {{.Text}} NOT NULL,
+    modified_at BIGINT NOT NULL,
+    -- Last, so that a listing never reads past it.
+    content     {{.Bytes}} NOT NULL,
+    PRIMARY KEY (tenant, project, path)
+);
+CREATE INDEX documents_by_folder ON documents (tenant, project, folder, path);
+
+-- A row for each folder that holds a document at any depth. The project's root is ''.
+CREATE TABLE folders (
+    tenant    {{.Text}} NOT NULL,
+    project   {{.Text}} NOT NULL,
+    path      {{.Text}} NOT NULL,
+    parent    {{.Text}} NOT NULL,
+    documents BIGINT NOT NULL,
+    PRIMARY KEY (tenant, project, path)
+);
+CREATE INDEX folders_by_parent ON folders (tenant, project, parent, path);
+
+CREATE TABLE versions (
+    tenant      {{.Text}} NOT NULL,
+    project     {{.Text}} NOT NULL,
+    path        {{.Text}} NOT NULL,
+    version     BIGINT NOT NULL,
+    -- '' when this version deleted the document.
+    hash        {{.Text}} NOT NULL,
+    size        BIGINT NOT NULL,
+    user_name   {{.Text}} NOT NULL,
+    credential  {{.Text}} NOT NULL,
+    modified_at BIGINT NOT NULL,
+    -- Whether undo stands alone, needing nothing of this version's content.
+    whole       BOOLEAN NOT NULL,
+    -- The delta from this version's content to that of the one before.
+    undo        {{.Bytes}} NOT NULL,
+    PRIMARY KEY (tenant, project, path, version)
+);
+CREATE INDEX versions_by_credential ON versions (tenant, credential, modified_at);
+
+-- Records that committed with their change and wait to be chained.
+CREATE TABLE audit_pending (
+    tenant  {{.Text}} NOT NULL,
+    id      BIGINT NOT NULL,
+    records {{.Bytes}} NOT NULL,
+    PRIMARY KEY (tenant, id)
+);
+
+{{if .Postgres}}
+-- lz4 is several times faster than the default, but a server may be built without it.
+DO $$ BEGIN
+    ALTER TABLE documents ALTER COLUMN content SET COMPRESSION lz4;
+    ALTER TABLE versions ALTER COLUMN undo SET COMPRESSION lz4;
+EXCEPTION WHEN feature_not_supported THEN NULL;
+END $$;
+{{end}}
