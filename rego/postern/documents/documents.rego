@@ -1,0 +1,60 @@
+# METADATA
+# title: Documents and locks
+# description: Holds on every interface. The one write path asks this inside its transaction.
+# schemas:
+#   - input: schema.input
+package postern.documents
+
+import data.postern.paths
+import data.postern.roles
+
+# METADATA
+# description: The caller's role on the project must include the one needed.
+allow if roles.includes(roles.on(input.action.project), needed_role)
+
+# METADATA
+# description: |
+#   Reading needs reader. Writing and setting a lock need writer. Any change
+#   under `_vance`, and clearing a lock, need admin.
+needed_role := "reader" if {
+	input.action.verb in {"project.read", "document.read"}
+} else := "writer" if {
+	input.action.verb in {"document.write", "document.lock"}
+	_is_ordinary_change
+} else := "admin" if {
+	input.action.verb in {"document.write", "document.lock"}
+}
+
+_is_ordinary_change if {
+	path := input.action.path
+	not paths.reserved(path)
+	_keeps_locks
+}
+
+_keeps_locks if input.action.verb == "document.write"
+
+_keeps_locks if {
+	every holder in input.action.locked_for {
+		holder in input.action.new_locked_for
+	}
+}
+
+# METADATA
+# description: No door writes under `_vance`, not even for an admin.
+deny contains {"code": "reserved_path", "message": "Nothing under _vance/ can be written through MCP."} if {
+	input.action.verb == "document.write"
+	input.action.via == "door"
+	paths.reserved(input.action.path)
+}
+
+# METADATA
+# description: A lock for AI stops the doors, and one for USER every other interface, whatever the role.
+deny contains {"code": "document_locked", "message": message} if {
+	input.action.verb == "document.write"
+	_writer in input.action.locked_for
+	message := sprintf("The document is locked for %s. A project admin can clear the lock.", [_writer])
+}
+
+default _writer := "USER"
+
+_writer := "AI" if input.action.via == "door"

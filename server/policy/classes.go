@@ -1,0 +1,189 @@
+package policy
+
+import (
+	"iter"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/postern-mcp/postern/compiler"
+	"github.com/postern-mcp/postern/compiler/docpath"
+)
+
+// Class is a set of callers that some access files cannot tell apart.
+type Class struct {
+	// Users is empty for the users whom the files do not name.
+	Users []string `json:"users,omitempty"`
+	// Token is empty for OAuth grants and for tokens that the files do not name.
+	Token string `json:"token,omitempty"`
+	OAuth bool   `json:"oauth"`
+}
+
+func (c Class) String() string {
+	credential := "any other token"
+	if c.OAuth {
+		credential = "OAuth"
+	} else if c.Token != "" {
+		credential = "token " + c.Token
+	}
+	if len(c.Users) == 0 {
+		return "any other user with " + credential
+	}
+	return abridge(c.Users, 5) + " with " + credential
+}
+
+// member is one caller of a class. No file can name the empty user or token.
+type member struct {
+	user, token string
+	oauth       bool
+}
+
+func (c Class) member() member {
+	m := member{token: c.Token, oauth: c.OAuth}
+	if len(c.Users) > 0 {
+		m.user = c.Users[0]
+	}
+	return m
+}
+
+// population holds the names that some files use for callers.
+type population struct {
+	tokens []string
+	// groups are the users, joined when exactly the same entries name them.
+	groups [][]string
+	// pairs are the users and tokens that one entry names together.
+	pairs []Class
+}
+
+func populationOf(files ...*File) *population {
+	usersOfToken := map[string][]string{}
+	mentions := map[string][]byte{}
+	serial := 0
+	for _, file := range files {
+		for _, entry := range file.Entries {
+			serial++
+			if entry.Token != "" {
+				usersOfToken[entry.Token] = append(usersOfToken[entry.Token], entry.Users...)
+			}
+			for _, user := range entry.Users {
+				mentions[user] = append(strconv.AppendInt(mentions[user], int64(serial), 36), ' ')
+			}
+		}
+	}
+
+	p := &population{tokens: slices.Sorted(maps.Keys(usersOfToken))}
+	groupOf := map[string]int{}
+	for _, user := range slices.Sorted(maps.Keys(mentions)) {
+		i, known := groupOf[string(mentions[user])]
+		if !known {
+			i = len(p.groups)
+			groupOf[string(mentions[user])] = i
+			p.groups = append(p.groups, nil)
+		}
+		p.groups[i] = append(p.groups[i], user)
+	}
+	for _, token := range p.tokens {
+		paired := map[int]bool{}
+		for _, user := range usersOfToken[token] {
+			if i := groupOf[string(mentions[user])]; !paired[i] {
+				paired[i] = true
+				p.pairs = append(p.pairs, Class{Users: p.groups[i], Token: token})
+			}
+		}
+	}
+	return p
+}
+
+// classes reaches every entry that a selected caller can match. It leaves out
+// a named user with a named token unless one entry names both: such a caller
+// gets the entry of that user alone, or that of the token alone.
+func (p *population) classes(selected compiler.Caller) iter.Seq[Class] {
+	return func(yield func(Class) bool) {
+		base := Class{Token: selected.Token}
+		groups, tokens, pairs := p.groups, p.tokens, p.pairs
+		if selected.User != "" {
+			base.Users, groups, pairs = []string{selected.User}, nil, nil
+		}
+		if selected.Token != "" {
+			tokens, pairs = nil, nil
+		}
+		onlyOAuth := selected.OAuth != nil && *selected.OAuth
+		withOAuth := onlyOAuth || selected.OAuth == nil && selected.Token == ""
+
+		for _, users := range slices.Concat([][]string{base.Users}, groups) {
+			if withOAuth && !yield(Class{Users: users, OAuth: true}) {
+				return
+			}
+			if !onlyOAuth && !yield(Class{Users: users, Token: base.Token}) {
+				return
+			}
+		}
+		if onlyOAuth {
+			return
+		}
+		for _, token := range tokens {
+			if !yield(Class{Users: base.Users, Token: token}) {
+				return
+			}
+		}
+		for _, pair := range pairs {
+			if !yield(pair) {
+				return
+			}
+		}
+	}
+}
+
+// region is a set of documents that some prefixes cannot tell apart.
+type region struct {
+	// path is one document, or a folder less the regions inside it. A folder
+	// ends in a slash, and "" is the project's root.
+	path string
+	// example is a document in the region.
+	example string
+}
+
+// regionsOf divides the project at the prefixes and at the reserved folder. A
+// folder comes before the regions inside it.
+func regionsOf(prefixes ...[]string) []region {
+	bounds := map[string]bool{"": true, docpath.ReservedFolder + "/": true, docpath.ReservedFolder: true}
+	for _, prefix := range slices.Concat(prefixes...) {
+		bounds[prefix] = true
+		bounds[folderOf(prefix)] = true
+	}
+	regions := make([]region, 0, len(bounds))
+	for _, path := range slices.Sorted(maps.Keys(bounds)) {
+		if !isFolder(path) {
+			regions = append(regions, region{path, path})
+		} else if example, ok := unusedName(path, bounds); ok {
+			regions = append(regions, region{path, example})
+		}
+	}
+	return regions
+}
+
+// unusedName fails only for a folder whose path leaves no room for a document.
+func unusedName(folder string, taken map[string]bool) (string, bool) {
+	name := folder + "example.md"
+	for i := int64(0); taken[name] || len(name) > docpath.MaxBytes; i++ {
+		if name = folder + strconv.FormatInt(i, 36); len(name) > docpath.MaxBytes {
+			return "", false
+		}
+	}
+	return name, true
+}
+
+// within reports whether a region is part of what a prefix names.
+func (r region) within(prefix string) bool {
+	return r.path == prefix || strings.HasPrefix(r.path, folderOf(prefix))
+}
+
+func isFolder(path string) bool { return path == "" || strings.HasSuffix(path, "/") }
+
+func folderOf(prefix string) string {
+	if isFolder(prefix) {
+		return prefix
+	}
+	return prefix + "/"
+}

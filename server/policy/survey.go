@@ -1,0 +1,123 @@
+package policy
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/open-policy-agent/opa/v1/ast"
+
+	"github.com/postern-mcp/postern/server/fault"
+)
+
+// MaxQuestions bounds the work of one file's tests, lint or side of a diff.
+const MaxQuestions = 1_000_000
+
+// unmatched is the position of a caller whom no entry matches. It sorts last.
+const unmatched = 1 << 30
+
+var errTooManyQuestions = fault.New(fault.TooLarge,
+	"an exact answer would take more than the limit of 1,000,000 policy questions; use fewer or narrower tests, or change less at once")
+
+// survey puts questions about one access file to the shipped rules. Its callers
+// are admins, so that only the file narrows them. After an error every answer
+// is void: check err at the end.
+type survey struct {
+	engine    *Engine
+	file      *File
+	positions map[member]int
+	standings map[string]*Standing // by ceiling
+	asked     int
+	err       error
+}
+
+const surveyProject = "project"
+
+func (e *Engine) survey(file *File) *survey {
+	shipped := &Engine{server: e.server}
+	err := shipped.Reload()
+	return &survey{engine: shipped, file: file, positions: map[member]int{}, standings: map[string]*Standing{}, err: err}
+}
+
+func (m member) caller() *Caller {
+	return &Caller{
+		User: m.user, Kind: Human, TenantRole: Admin,
+		Credential: Credential{ID: m.token, Profile: ProfileProject, Project: surveyProject, OAuth: m.oauth},
+	}
+}
+
+func (s *survey) mayAsk() bool {
+	if s.asked++; s.asked > MaxQuestions {
+		s.err = cmp.Or(s.err, error(errTooManyQuestions))
+	}
+	return s.err == nil
+}
+
+// position finds the entry that a caller matches.
+func (s *survey) position(m member) int {
+	if !s.mayAsk() {
+		return unmatched
+	}
+	position, known := s.positions[m]
+	if known {
+		return position
+	}
+	rules := s.engine.rules.Load()
+	result, err := rules.eval(rules.position, s.file.data, object(field("caller", m.caller().term())), nil)
+	switch {
+	case errors.Is(err, errUndefined):
+		position = unmatched
+	case err != nil:
+		s.err = err
+	default:
+		position, _ = result.Value.(ast.Number).Int()
+	}
+	s.positions[m] = position
+	return position
+}
+
+// ceiling is equal for entries that have the same mode and paths.
+func (s *survey) ceiling(position int) string {
+	if position == unmatched {
+		return ""
+	}
+	entry := s.file.Entries[position]
+	return entry.Mode + "\n" + strings.Join(entry.Paths, "\n")
+}
+
+// standing is that of the caller, or of another under the same ceiling.
+func (s *survey) standing(m member) *Standing {
+	ceiling := s.ceiling(s.position(m))
+	standing, known := s.standings[ceiling]
+	if !known {
+		standing = s.engine.Who(m.caller(), Route{Door: ProjectDoor, Project: surveyProject, Exists: true}, s.file)
+		if err := standing.Gate.Err(); err != nil {
+			s.err = fmt.Errorf("survey %s: %w", s.file.Name, err)
+		}
+		s.standings[ceiling] = standing
+	}
+	return standing
+}
+
+func (s *survey) access(standing *Standing, document string) Mode {
+	rules := s.engine.rules.Load()
+	allows := func(tool string) bool {
+		return s.mayAsk() && rules.decide(rules.call, rules.callInput(standing, documentCall(tool, document), time.Time{})).Allowed
+	}
+	if !allows("doc_read") {
+		return NoAccess
+	}
+	if !allows("doc_write") {
+		return ReadOnly
+	}
+	return ReadWrite
+}
+
+func (s *survey) entryName(position int) string {
+	if position == unmatched {
+		return ""
+	}
+	return s.file.Entries[position].Name
+}
