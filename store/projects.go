@@ -37,7 +37,7 @@ func (c *Change) CreateProject(ctx context.Context, name string) error {
 }
 
 // DeleteProject removes a project with its documents, history, grants and
-// service accounts, and revokes the tokens pinned to it, so that a later
+// service accounts, and revokes the credentials pinned to it, so that a later
 // project of the same name inherits nothing.
 func (c *Change) DeleteProject(ctx context.Context, name string) error {
 	ctx = Patient(ctx)
@@ -45,6 +45,9 @@ func (c *Change) DeleteProject(ctx context.Context, name string) error {
 		return err
 	}
 	if err := c.revokeTokens(ctx, TokenFilter{Project: name}); err != nil {
+		return err
+	}
+	if err := c.endOAuth(ctx, "project", name); err != nil {
 		return err
 	}
 	members, err := selectAll(ctx, &c.Queries, itself[string], "SELECT name FROM users WHERE tenant = $1 AND project = $2", c.Tenant, name)

@@ -38,7 +38,13 @@ func (q *Queries) UsersByEmail(ctx context.Context, tenant, email string) ([]Use
 }
 
 // PutUser adds the user or replaces the one of that name. It ignores Created.
+// A disabled user is signed out, so that enabling them revives no session.
 func (c *Change) PutUser(ctx context.Context, u User) error {
+	if u.Disabled {
+		if err := c.SignOutUser(ctx, u.Name); err != nil {
+			return err
+		}
+	}
 	c.Touch(Key{Kind: KindUser, Name: u.Name})
 	return c.exec(ctx, `INSERT INTO users (tenant, name, kind, email, disabled, project, created_at)
 		VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT (tenant, name) DO UPDATE
@@ -46,9 +52,15 @@ func (c *Change) PutUser(ctx context.Context, u User) error {
 		c.Tenant, u.Name, u.Kind, u.Email, u.Disabled, u.Project, c.Now.UnixMilli())
 }
 
-// DeleteUser removes a user and their grants, and revokes their tokens so that
-// none works for a later user of the same name.
+// DeleteUser removes a user with their grants, sessions and identities, and
+// revokes their credentials so that none works for a later user of the same name.
 func (c *Change) DeleteUser(ctx context.Context, name string) error {
+	if err := c.UnbindIdentities(ctx, name); err != nil {
+		return err
+	}
+	if err := c.endOAuth(ctx, "user_name", name); err != nil {
+		return err
+	}
 	if err := c.affectOne(ctx, ErrNotFound, "DELETE FROM users WHERE tenant = $1 AND name = $2", c.Tenant, name); err != nil {
 		return err
 	}

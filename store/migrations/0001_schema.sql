@@ -116,6 +116,93 @@ CREATE TABLE audit_pending (
     PRIMARY KEY (tenant, id)
 );
 
+-- Login links and sessions. Here and below, a hash is the SHA-256 of a random secret.
+CREATE TABLE sign_ins (
+    tenant     {{.Text}} NOT NULL,
+    hash       {{.Text}} NOT NULL,
+    pass       {{.Text}} NOT NULL,
+    user_name  {{.Text}} NOT NULL,
+    created_at BIGINT NOT NULL,
+    expires_at BIGINT NOT NULL,
+    PRIMARY KEY (tenant, hash),
+    FOREIGN KEY (tenant, user_name) REFERENCES users (tenant, name)
+);
+CREATE INDEX sign_ins_by_user ON sign_ins (tenant, user_name);
+
+-- Who each person is at an OIDC provider.
+CREATE TABLE identities (
+    tenant    {{.Text}} NOT NULL,
+    issuer    {{.Text}} NOT NULL,
+    subject   {{.Text}} NOT NULL,
+    user_name {{.Text}} NOT NULL,
+    PRIMARY KEY (tenant, issuer, subject),
+    UNIQUE (tenant, user_name, issuer),
+    FOREIGN KEY (tenant, user_name) REFERENCES users (tenant, name)
+);
+
+CREATE TABLE oauth_clients (
+    tenant        {{.Text}} NOT NULL REFERENCES tenants (name),
+    id            {{.Text}} NOT NULL,
+    name          {{.Text}} NOT NULL,
+    secret_hash   {{.Text}} NOT NULL,
+    created_by    {{.Text}} NOT NULL,
+    -- Where it registered itself from, until someone consents to it; then ''.
+    address       {{.Text}} NOT NULL,
+    created_at    BIGINT NOT NULL,
+    -- 0 for never.
+    expires_at    BIGINT NOT NULL,
+    redirect_uris {{.Text}} NOT NULL,
+    PRIMARY KEY (tenant, id)
+);
+CREATE INDEX oauth_clients_by_expiry ON oauth_clients (tenant, expires_at);
+CREATE INDEX oauth_clients_by_address ON oauth_clients (tenant, address, created_at);
+CREATE INDEX oauth_clients_unused ON oauth_clients (tenant, created_at) WHERE address <> '';
+
+CREATE TABLE oauth_codes (
+    tenant       {{.Text}} NOT NULL REFERENCES tenants (name),
+    hash         {{.Text}} NOT NULL,
+    challenge    {{.Text}} NOT NULL,
+    -- The code is spent once this grant exists.
+    grant_id     {{.Text}} NOT NULL,
+    deadline     BIGINT NOT NULL,
+    user_name    {{.Text}} NOT NULL,
+    project      {{.Text}} NOT NULL,
+    client_id    {{.Text}} NOT NULL,
+    client_name  {{.Text}} NOT NULL,
+    redirect_uri {{.Text}} NOT NULL,
+    expires_at   BIGINT NOT NULL,
+    PRIMARY KEY (tenant, hash)
+);
+
+-- A grant's row outlives it, because versions and audit records name it.
+CREATE TABLE oauth_grants (
+    id           {{.Text}} PRIMARY KEY,
+    tenant       {{.Text}} NOT NULL REFERENCES tenants (name),
+    user_name    {{.Text}} NOT NULL,
+    project      {{.Text}} NOT NULL,
+    client_id    {{.Text}} NOT NULL,
+    client_name  {{.Text}} NOT NULL,
+    redirect_uri {{.Text}} NOT NULL,
+    expires_at   BIGINT NOT NULL,
+    created_at   BIGINT NOT NULL,
+    last_used_at BIGINT NOT NULL,
+    revoked_at   BIGINT NOT NULL
+);
+CREATE INDEX oauth_grants_by_user ON oauth_grants (tenant, user_name);
+
+-- A row for each pair of access and refresh token that a grant has had.
+CREATE TABLE oauth_tokens (
+    tenant            {{.Text}} NOT NULL,
+    grant_id          {{.Text}} NOT NULL REFERENCES oauth_grants (id),
+    generation        BIGINT NOT NULL,
+    access_hash       {{.Text}} NOT NULL UNIQUE,
+    refresh_hash      {{.Text}} NOT NULL UNIQUE,
+    access_expires_at BIGINT NOT NULL,
+    spent_at          BIGINT NOT NULL,
+    salt              {{.Text}} NOT NULL,
+    PRIMARY KEY (tenant, grant_id, generation)
+);
+
 {{if .Postgres}}
 -- lz4 is several times faster than the default, but a server may be built without it.
 DO $$ BEGIN
