@@ -7,8 +7,11 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"slices"
 	"strings"
 	"time"
+
+	"github.com/postern-mcp/postern/store"
 )
 
 const (
@@ -44,7 +47,7 @@ func (t *Tree) KeepCopy(original string, content []byte) (copyPath string, err e
 		key = Parent(key)
 	}
 	err = t.inFolder(key, func(dir *os.Root) error {
-		s := t.newSwap(dir, Edit{Path: key + strings.ReplaceAll(original[len(key):], "/", "-"), To: Hash(content)})
+		s := t.newSwap(dir, Edit{Path: key + strings.ReplaceAll(original[len(key):], "/", "-"), To: store.Hash(content)})
 		var like fs.FileInfo
 		if file, ok := t.File(original); ok {
 			like = file.info
@@ -66,7 +69,7 @@ func (t *Tree) KeepCopy(original string, content []byte) (copyPath string, err e
 func (s *swap) beside(content []byte, put func(name string) error) (name string, err error) {
 	const attempts = 100
 	for attempt := range attempts {
-		name = ConflictName(path.Base(s.Path), Hash(content), attempt)
+		name = ConflictName(path.Base(s.Path), store.Hash(content), attempt)
 		err = put(name)
 		if !errors.Is(err, fs.ErrExist) && !errors.Is(err, ErrChanged) && !errors.Is(err, ErrCollision) {
 			break
@@ -80,6 +83,7 @@ func (s *swap) beside(content []byte, put func(name string) error) (name string,
 type displaced struct {
 	Edit
 	file  *os.File
+	info  fs.FileInfo
 	since time.Time
 }
 
@@ -89,31 +93,39 @@ type LateSave struct {
 	Content []byte
 }
 
-func (t *Tree) hold(edit Edit, file *os.File) {
+func (t *Tree) hold(d displaced) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.displaced = append(t.displaced, displaced{edit, file, time.Now()})
-	if len(t.displaced) > maxHeld {
-		t.releaseOldest()
+	if t.displaced = append(t.displaced, d); len(t.displaced) > maxHeld {
+		t.release(t.displaced[0])
+		t.displaced = t.displaced[1:]
 	}
 }
 
-func (t *Tree) releaseOldest() {
-	d := t.displaced[0]
-	t.displaced = t.displaced[1:]
+func (t *Tree) release(d displaced) {
 	defer d.file.Close()
 	content, err := readAll(d.file)
-	if hash := Hash(content); err == nil && hash != d.From && hash != d.To {
+	if hash := store.Hash(content); err == nil && hash != d.From && hash != d.To {
 		t.lateSaves = append(t.lateSaves, LateSave{d.Path, content})
 	}
+}
+
+// written reports whether the file has been written to, and then left alone.
+func (d displaced) written() bool {
+	info, err := d.file.Stat()
+	return err == nil && info.Size() > 0 && !unchanged(d.info, info) && time.Since(info.ModTime()) > 200*time.Millisecond
 }
 
 // TakeLateSaves lets go of the replaced files that have been held long enough,
 // or of all, and returns what was written to them meanwhile.
 func (t *Tree) TakeLateSaves(all bool) []LateSave {
-	for len(t.displaced) > 0 && (all || time.Since(t.displaced[0].since) > holdTime) {
-		t.releaseOldest()
-	}
+	t.displaced = slices.DeleteFunc(t.displaced, func(d displaced) bool {
+		done := all || time.Since(d.since) > holdTime || d.written()
+		if done {
+			t.release(d)
+		}
+		return done
+	})
 	saves := t.lateSaves
 	t.lateSaves = nil
 	return saves

@@ -1,9 +1,7 @@
 package disk
 
 import (
-	"crypto/sha256"
 	"encoding/binary"
-	"encoding/hex"
 	"errors"
 	"hash/fnv"
 	"io"
@@ -13,12 +11,6 @@ import (
 	"syscall"
 	"time"
 )
-
-// Hash returns the hash by which the store knows content.
-func Hash(content []byte) string {
-	sum := sha256.Sum256(content)
-	return hex.EncodeToString(sum[:])
-}
 
 // Reader reads files for one goroutine, keeping the last folder open.
 type Reader struct {

@@ -5,6 +5,9 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"time"
+
+	"github.com/postern-mcp/postern/store"
 )
 
 // swap is one edit in progress. No file is ever renamed over: the old one is
@@ -21,7 +24,7 @@ type swap struct {
 
 func (t *Tree) newSwap(dir *os.Root, edit Edit) *swap {
 	location := t.locate(edit.Path)
-	stem := ".postern-" + Hash([]byte(edit.Path + edit.From + edit.To))[:16]
+	stem := ".postern-" + store.Hash([]byte(edit.Path + edit.From + edit.To))[:16]
 	return &swap{edit, t, dir, location[len(Parent(location)):], stem + ".part", [2]string{stem + ".1", stem + ".2"}}
 }
 
@@ -113,9 +116,10 @@ func (s *swap) discard(aside string) bool {
 	if err != nil {
 		return false
 	}
+	info, statErr := file.Stat()
 	content, err := readAll(file)
-	if hash := Hash(content); err == nil && (hash == s.From || hash == s.To) && s.dir.Remove(aside) == nil {
-		s.tree.hold(s.Edit, file)
+	if hash := store.Hash(content); errors.Join(statErr, err) == nil && (hash == s.From || hash == s.To) && s.dir.Remove(aside) == nil {
+		s.tree.hold(displaced{s.Edit, file, info, time.Now()})
 		return true
 	}
 	file.Close()
@@ -130,7 +134,7 @@ func (s *swap) clean() error {
 			continue
 		}
 		content, _ := s.dir.ReadFile(aside)
-		if Hash(content) != s.To && s.place(aside, s.name) == nil || s.discard(aside) {
+		if store.Hash(content) != s.To && s.place(aside, s.name) == nil || s.discard(aside) {
 			continue
 		}
 		_, err := s.beside(content, func(name string) error { return s.place(aside, name) })
