@@ -80,7 +80,7 @@ func numberLines(s string, start, end, count int, ids map[string]rune) (lines []
 	for line := range strings.Lines(s[start:end]) {
 		id, known := ids[line]
 		if !known {
-			id = rune(len(ids)) //nolint:gosec // at most maxComparedLines
+			id = rune(len(ids))
 			ids[line] = id
 		}
 		start += len(line)

@@ -101,7 +101,7 @@ func (w *diffWriter) writeRows(mark byte, lines string, focus int) {
 		shown, ended := strings.CutSuffix(line, "\n")
 		if w.brief {
 			shown = TrimEnding(line)
-			focus = runeStart(shown, min(focus, len(shown)))
+			focus = RuneStart(shown, min(focus, len(shown)))
 			shown, focus = Excerpt(shown, focus, focus), 0
 		}
 		w.hunk = append(append(append(w.hunk, mark), shown...), '\n')

@@ -140,8 +140,8 @@ func atLineStart(s string, offset int) bool { return offset == 0 || s[offset-1] 
 
 func lineNumber(s string, offset int) int { return strings.Count(s[:offset], "\n") + 1 }
 
-// runeStart moves offset back to the start of the character that holds it.
-func runeStart(s string, offset int) int {
+// RuneStart moves offset back to the start of the character that holds it.
+func RuneStart(s string, offset int) int {
 	for offset > 0 && offset < len(s) && !utf8.RuneStart(s[offset]) {
 		offset--
 	}

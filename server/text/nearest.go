@@ -21,8 +21,8 @@ func noMatch(body, old string) error {
 	if start == end {
 		return fault.New(fault.NoMatch, "oldText is not in the document, nor is anything like it. Read the document again and copy the text exactly")
 	}
-	start = max(LinesBack(body, start, 0), runeStart(body, max(0, start-quoteMargin)))
-	end = min(LinesForward(body, end-1, 1), runeStart(body, min(len(body), end+quoteMargin)))
+	start = max(LinesBack(body, start, 0), RuneStart(body, max(0, start-quoteMargin)))
+	end = min(LinesForward(body, end-1, 1), RuneStart(body, min(len(body), end+quoteMargin)))
 	quote := strings.TrimSuffix(body[start:end], "\n")
 	return fault.New(fault.NoMatch, "oldText is not in the document%s. Copy the text exactly and try again. The nearest text starts at line %d:\n%s",
 		likelyCause(quote, probe), lineNumber(body, start), quote)
@@ -49,7 +49,7 @@ func narrow(body, old string) string {
 		m := newMatcher(body, old[:n+1])
 		return m.index(0) < 0
 	})
-	return old[runeStart(old, max(0, found-maxProbe/2)):runeStart(old, min(len(old), found+maxProbe/2))]
+	return old[RuneStart(old, max(0, found-maxProbe/2)):RuneStart(old, min(len(old), found+maxProbe/2))]
 }
 
 // nearest slides a window of the probe's length over body, and returns the
