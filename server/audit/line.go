@@ -17,20 +17,20 @@ const (
 	maxItems  = 32
 )
 
-// timeLayout has a fixed width, so that lines sort by time as plain bytes.
-const timeLayout = "2006-01-02T15:04:05.000000Z"
-
 // AppendLine appends the record as one line of JSON, ending in a newline. It
 // leaves Seq out until the log has assigned one, and takes a zero Time as now.
-// It is written by hand because it runs on every call.
-func (r *Record) AppendLine(b []byte) []byte {
+// It is written by hand because it runs on every call, and [parseLine] relies
+// on the order of the members.
+func (r *Record) AppendLine(b []byte) []byte { return r.appendLineAt(b, time.Now()) }
+
+func (r *Record) appendLineAt(b []byte, now time.Time) []byte {
 	b = append(b, '{')
 	if r.Seq != 0 {
 		b = append(strconv.AppendInt(append(b, `"seq":`...), r.Seq, 10), ',')
 	}
 	at := r.Time
 	if at.IsZero() {
-		at = time.Now()
+		at = now
 	}
 	b = append(appendTime(append(b, `"time":"`...), at), '"')
 	b = appendText(append(b, `,"user":`...), r.User, maxName)
@@ -40,7 +40,7 @@ func (r *Record) AppendLine(b []byte) []byte {
 	b = appendTexts(append(b, `,"paths":`...), r.Paths, maxPath)
 	b = strconv.AppendBool(append(b, `,"allowed":`...), r.Allowed)
 	b = appendText(append(b, `,"code":`...), r.Code, maxName)
-	b = appendOptional(b, `,"project":`, r.Project, maxName)
+	b = appendText(append(b, `,"project":`...), r.Project, maxName)
 	b = appendOptional(b, `,"via":`, string(r.Via), maxName)
 	b = appendOptional(b, `,"action":`, r.Action, maxName)
 	b = appendOptional(b, `,"target":`, r.Target, maxName)
@@ -105,7 +105,7 @@ func appendDocuments(b []byte, documents []Document) []byte {
 	return b
 }
 
-// appendTime writes timeLayout by way of RFC 3339, which time formats quickly.
+// appendTime writes RFC 3339 with six decimals, so that times sort as bytes.
 func appendTime(b []byte, t time.Time) []byte {
 	b = t.UTC().AppendFormat(b, time.RFC3339)
 	dot := len(b) - 1

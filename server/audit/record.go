@@ -29,6 +29,15 @@ const (
 	ActionGate = "gate"
 )
 
+// Actions of the log itself.
+const (
+	// actionPrune records that old records were removed. Its Detail is the
+	// checkpoint of the last of them.
+	actionPrune = "audit.prune"
+	// actionDamaged stands in for a pending line that was not a record.
+	actionDamaged = "audit.damaged"
+)
+
 // Record is one decision or change. It never holds a document's text or a
 // secret. Fill it with values as they came: AppendLine bounds and redacts them.
 type Record struct {
@@ -49,7 +58,7 @@ type Record struct {
 	// Code is the reason for a denial, or the failure of an allowed call.
 	Code string `json:"code"`
 
-	Project string `json:"project,omitempty"`
+	Project string `json:"project"`
 	Via     Via    `json:"via,omitempty"`
 	Action  string `json:"action,omitempty"`
 	// Target is the user, token or project that an administrative action changed.

@@ -116,6 +116,27 @@ CREATE TABLE audit_pending (
     PRIMARY KEY (tenant, id)
 );
 
+-- The ends of each tenant's hash chain. Whoever extends the chain locks this row.
+CREATE TABLE audit_heads (
+    tenant      {{.Text}} PRIMARY KEY,
+    pruned_seq  BIGINT NOT NULL,
+    pruned_hash {{.Bytes}} NOT NULL,
+    last_seq    BIGINT NOT NULL,
+    last_hash   {{.Bytes}} NOT NULL
+);
+
+CREATE TABLE audit_batches (
+    tenant    {{.Text}} NOT NULL,
+    last_seq  BIGINT NOT NULL,
+    first_seq BIGINT NOT NULL,
+    -- The chain's value after the last record.
+    hash      {{.Bytes}} NOT NULL,
+    summary   {{.Bytes}} NOT NULL,
+    -- JSON Lines, compressed with Zstandard. Last, so that a search never reads past it.
+    lines     {{.Bytes}} NOT NULL,
+    PRIMARY KEY (tenant, last_seq)
+);
+
 -- Login links and sessions. Here and below, a hash is the SHA-256 of a random secret.
 CREATE TABLE sign_ins (
     tenant     {{.Text}} NOT NULL,
@@ -204,6 +225,8 @@ CREATE TABLE oauth_tokens (
 );
 
 {{if .Postgres}}
+ALTER TABLE audit_batches ALTER COLUMN summary SET STORAGE EXTERNAL, ALTER COLUMN lines SET STORAGE EXTERNAL;
+
 -- lz4 is several times faster than the default, but a server may be built without it.
 DO $$ BEGIN
     ALTER TABLE documents ALTER COLUMN content SET COMPRESSION lz4;
