@@ -3,6 +3,7 @@ package mcp
 import (
 	"bytes"
 	"context"
+	"errors"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -22,6 +23,19 @@ type Call struct {
 type Argument struct {
 	Name string
 	raw  jsontext.Value
+}
+
+// ParseArguments reads a JSON object as the server reads a call's arguments, so
+// that a host can try its hooks on a call that was never sent.
+func ParseArguments(object []byte) (arguments []Argument, err error) {
+	err = scan(object, func(s *scanner) error {
+		if s.peek() != jsontext.KindBeginObject {
+			return errors.New("the arguments must be a JSON object")
+		}
+		arguments, err = s.arguments(nil)
+		return err
+	})
+	return arguments, err
 }
 
 // JSON returns the argument's value, which is valid JSON.

@@ -180,11 +180,8 @@ func (s *shape) decodeArray(dst reflect.Value, raw jsontext.Value, name string) 
 }
 
 func (s *shape) decodeObject(dst reflect.Value, raw jsontext.Value, name string) error {
-	var members []Argument
-	if raw.Kind() != jsontext.KindBeginObject || scan(raw, func(s *scanner) (err error) {
-		members, err = s.arguments(nil)
-		return err
-	}) != nil {
+	members, err := ParseArguments(raw)
+	if err != nil {
 		return s.mistyped(name)
 	}
 	return s.decodeFields(dst, members, name+".")

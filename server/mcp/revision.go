@@ -74,8 +74,11 @@ func (f *frame) checkModern(header http.Header) error {
 // checkHeader keeps a proxy that routes by header from being told one thing while
 // the body does another.
 func checkHeader(header http.Header, name, want string) error {
-	values := header[name]
-	if header == nil || len(values) == 1 && (name != headerName && values[0] == want || name == headerName && decodeName(values[0]) == want) {
+	value := header.Get(name)
+	if name == headerName {
+		value = decodeName(value)
+	}
+	if header == nil || len(header[name]) == 1 && value == want {
 		return nil
 	}
 	return rpcError(http.StatusBadRequest, CodeHeaderMismatch, "the %s header must be sent once and be %.64q, as in the body", name, want)

@@ -143,20 +143,24 @@ func (s *shape) addField(member reflect.StructField, outer []reflect.Type) error
 
 func (s *shape) readTag(tag string) (err error) {
 	for option := range strings.FieldsFuncSeq(tag, func(r rune) bool { return r == ',' }) {
+		leaf := s // a rule for values applies to the items of an array
+		for leaf.item != nil {
+			leaf = leaf.item
+		}
 		switch name, value, _ := strings.Cut(option, "="); name {
 		case "alias":
 			s.aliases = strings.Split(value, "|")
 		case "enum":
-			s.enum, s.opaque = strings.Split(value, "|"), true
-			for _, allowed := range s.enum {
-				s.schema.Enum = append(s.schema.Enum, allowed)
+			leaf.enum, leaf.opaque = strings.Split(value, "|"), true
+			for _, allowed := range leaf.enum {
+				leaf.schema.Enum = append(leaf.schema.Enum, allowed)
 			}
 		case "min":
-			s.least, err = strconv.ParseFloat(value, 64)
+			leaf.least, err = strconv.ParseFloat(value, 64)
 		case "signed":
-			s.least, s.schema.Minimum = math.Inf(-1), nil
+			leaf.least, leaf.schema.Minimum = math.Inf(-1), nil
 		case "clamp":
-			s.clamp, err = strconv.ParseFloat(value, 64)
+			leaf.clamp, err = strconv.ParseFloat(value, 64)
 		case "empty":
 			s.empty = true
 		case "opaque":

@@ -79,7 +79,7 @@ type Tool[C any] struct {
 // unknown name is refused with a list of the valid ones.
 func NewTool[C, A any](definition Definition, run func(ctx context.Context, c C, arguments A) (Result, error)) Tool[C] {
 	arguments, err := shapeOf(reflect.TypeFor[A](), nil)
-	if err == nil && arguments.kind != objectKind {
+	if err == nil && (arguments.kind != objectKind || reflect.TypeFor[A]().Kind() != reflect.Struct) {
 		err = fmt.Errorf("%s is not a struct", reflect.TypeFor[A]())
 	}
 	if err == nil {
