@@ -56,12 +56,12 @@ func (q *Queries) Documents(ctx context.Context, tenant, project string, paths [
 	return selectAll(ctx, q, documentFields, selectDocuments+" AND path"+oneOf, tenant, project, list)
 }
 
-// TakenNames returns those of the names that are a document or, for a name
-// that ends in a slash, a folder.
-func (q *Queries) TakenNames(ctx context.Context, tenant, project string, names []string) ([]string, error) {
+// CountNames returns how many documents are at each name or, if it ends in a
+// slash, under it. It leaves out names that have none.
+func (q *Queries) CountNames(ctx context.Context, tenant, project string, names []string) (map[string]int64, error) {
 	oneOf, list := q.engine.oneOf("$3", names)
 	where := " WHERE tenant = $1 AND project = $2 AND path" + oneOf
-	return selectAll(ctx, q, itself[string], "SELECT path FROM documents"+where+" UNION ALL SELECT path FROM folders"+where,
+	return selectCounts(ctx, q, "SELECT path, 1 FROM documents"+where+" UNION ALL SELECT path, documents FROM folders"+where,
 		tenant, project, list)
 }
 

@@ -99,6 +99,18 @@ func selectOne[T any](ctx context.Context, q *Queries, fields func(*T) []any, qu
 	return zero, err
 }
 
+// selectCounts returns the rows of a query for a name and a number.
+func selectCounts(ctx context.Context, q *Queries, query string, args ...any) (map[string]int64, error) {
+	counts := map[string]int64{}
+	var name string
+	var count int64
+	return counts, q.each(ctx, func(rows *sql.Rows) error {
+		err := rows.Scan(&name, &count)
+		counts[name] = count
+		return err
+	}, query, args...)
+}
+
 // itself is the fields function for a query of one column.
 func itself[T any](value *T) []any { return []any{value} }
 

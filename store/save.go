@@ -40,14 +40,8 @@ func NewStep(before, after *Document) Step {
 // LastVersions returns the highest version number of each path that has a history.
 func (q *Queries) LastVersions(ctx context.Context, tenant, project string, paths []string) (map[string]int64, error) {
 	oneOf, list := q.engine.oneOf("$3", paths)
-	rows, err := selectAll(ctx, q, func(v *Version) []any { return []any{&v.Path, &v.Number} },
-		"SELECT path, MAX(version) FROM versions WHERE tenant = $1 AND project = $2 AND path"+oneOf+" GROUP BY path",
+	return selectCounts(ctx, q, "SELECT path, MAX(version) FROM versions WHERE tenant = $1 AND project = $2 AND path"+oneOf+" GROUP BY path",
 		tenant, project, list)
-	last := make(map[string]int64, len(rows))
-	for _, row := range rows {
-		last[row.Path] = row.Number
-	}
-	return last, err
 }
 
 // SaveDocuments stores the steps, in order, with a few statements for all of them.
@@ -60,7 +54,7 @@ func (c *Change) SaveDocuments(ctx context.Context, project string, steps []Step
 		versions.add(c.Tenant, project, v.Path, v.Number, v.Hash, v.Size, v.User, v.Credential, v.Modified.UnixMilli(),
 			step.whole, notNull(step.undo))
 		latest[v.Path] = step.After
-		if by := step.growth(); by != 0 {
+		if by := step.Growth(); by != 0 {
 			for folder := range FoldersAbove(v.Path) {
 				growth[folder] += by
 			}
@@ -75,8 +69,8 @@ func (c *Change) SaveDocuments(ctx context.Context, project string, steps []Step
 	return c.growFolders(ctx, project, growth)
 }
 
-// growth is the step's effect on the number of documents.
-func (s Step) growth() int64 {
+// Growth is the step's effect on the number of documents.
+func (s Step) Growth() int64 {
 	switch {
 	case s.Before == nil:
 		return 1

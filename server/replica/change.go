@@ -11,12 +11,7 @@ import (
 // tenant's caches hold exactly what is committed, which leaves out this change.
 type Change struct {
 	*store.Change
-	kept []kept
-}
-
-type kept struct {
-	key store.Key
-	entry
+	kept map[store.Key]entry
 }
 
 // Record adds an audit record that commits with the change, or not at all.
@@ -28,13 +23,16 @@ func (c *Change) Record(r *audit.Record) {
 
 // Keep caches a value that this change wrote, once it has committed.
 func (c *Change) Keep(key store.Key, value any, bytes int) {
-	c.kept = append(c.kept, kept{key, entry{value, bytes}})
+	c.kept[key] = entry{value, bytes}
 }
+
+// Forget undoes a Keep, for a value that the change went on to replace.
+func (c *Change) Forget(key store.Key) { delete(c.kept, key) }
 
 // Change runs work as the tenant's next revision. When it returns nil, the
 // change is durable and every later request on any replica sees it.
 func (t *Tenant) Change(ctx context.Context, work func(*Change) error) error {
-	c := &Change{}
+	c := &Change{kept: map[store.Key]entry{}}
 	logged, err := t.Store().Change(ctx, t.Name, func(change *store.Change) error {
 		// No one else can commit now, so the base is the latest revision.
 		if err := t.advance(ctx, change.Base(), change.Base()); err != nil {
@@ -50,7 +48,7 @@ func (t *Tenant) Change(ctx context.Context, work func(*Change) error) error {
 }
 
 // applyOwn spares the next request from reading this replica's own change back.
-func (t *Tenant) applyOwn(logged store.LoggedChange, values []kept) {
+func (t *Tenant) applyOwn(logged store.LoggedChange, kept map[store.Key]entry) {
 	t.applying.Lock()
 	defer t.applying.Unlock()
 	switch t.position.Load().Revision {
@@ -60,7 +58,7 @@ func (t *Tenant) applyOwn(logged store.LoggedChange, values []kept) {
 	default:
 		return
 	}
-	for _, v := range values {
-		t.BeginFill(v.key).Keep(v.value, v.bytes)
+	for key, e := range kept {
+		t.BeginFill(key).Keep(e.value, e.bytes)
 	}
 }

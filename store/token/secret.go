@@ -79,3 +79,7 @@ func (t Token) Matches(text string) bool {
 	got, err := scrypt.Key([]byte(text), salt, n, r, p, keyLength)
 	return err == nil && subtle.ConstantTimeCompare(got, want) == 1
 }
+
+// Hash returns the stored scrypt hash. It differs for every secret, so a host
+// can use it as the key under which it remembers a successful match.
+func (t Token) Hash() string { return t.hash }

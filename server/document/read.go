@@ -1,0 +1,104 @@
+package document
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/postern-mcp/postern/server/audit"
+	"github.com/postern-mcp/postern/server/fault"
+	"github.com/postern-mcp/postern/server/replica"
+	"github.com/postern-mcp/postern/store"
+)
+
+// Find returns the current document, or nil if there is none.
+func (p *Project) Find(ctx context.Context, path string) (*Document, error) {
+	return replica.Load(p.Caller.Tenant, p.key(path), func() (*Document, int, error) {
+		stored, err := p.store().Document(ctx, p.tenant(), p.Name, path)
+		if errors.Is(err, store.ErrNotFound) {
+			return nil, 0, nil
+		}
+		if err != nil {
+			return nil, 0, err
+		}
+		d := &Document{Document: stored}
+		return d, d.bytes(), nil
+	})
+}
+
+// Get returns the current document, or [NotFound].
+func (p *Project) Get(ctx context.Context, path string) (*Document, error) {
+	d, err := p.Find(ctx, path)
+	if err == nil && d == nil {
+		return nil, NotFound(path)
+	}
+	return d, err
+}
+
+// FindAll is Find for many paths, with one query for all that are not cached.
+// It adds nothing to the cache, so that a sweep does not push out what is in
+// use. The caller must bound the documents' total size.
+func (p *Project) FindAll(ctx context.Context, paths []string) ([]*Document, error) {
+	found := make([]*Document, len(paths))
+	var missing []string
+	for i, path := range paths {
+		var cached bool
+		if found[i], cached = replica.Cached[*Document](p.Caller.Tenant, p.key(path)); !cached {
+			missing = append(missing, path)
+		}
+	}
+	if len(missing) == 0 {
+		return found, nil
+	}
+	return found, p.fill(ctx, &p.store().Queries, found, paths, missing)
+}
+
+// fill reads the missing paths into their places in found.
+func (p *Project) fill(ctx context.Context, q *store.Queries, found []*Document, paths, missing []string) error {
+	stored, err := q.Documents(ctx, p.tenant(), p.Name, missing)
+	byPath := make(map[string]*Document, len(stored))
+	for _, d := range stored {
+		byPath[d.Path] = &Document{Document: d}
+	}
+	for i, path := range paths {
+		if d, ok := byPath[path]; ok {
+			found[i] = d
+		}
+	}
+	return err
+}
+
+// Versions returns a document's history, newest first, from below the given
+// number; 0 starts at the newest. A deleted document keeps its history.
+func (p *Project) Versions(ctx context.Context, path string, below int64, limit int) ([]store.Version, error) {
+	versions, err := p.store().Versions(ctx, p.tenant(), p.Name, path, below, limit)
+	if err == nil && len(versions) == 0 && below == 0 {
+		return nil, NotFound(path)
+	}
+	return versions, err
+}
+
+// At returns a document as it was at one version, which may be its deletion.
+func (p *Project) At(ctx context.Context, path string, number int64) (*Document, error) {
+	stored, err := p.store().DocumentAt(ctx, p.tenant(), p.Name, path, number)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil, fault.New(fault.NotFound, "The document %q has no version %d. Its history lists those that are kept.", path, number)
+	}
+	return &Document{Document: stored}, err
+}
+
+// NoteRead records that the caller was given these versions. The doors do not
+// call it, since they record every call themselves.
+func (p *Project) NoteRead(versions ...store.Version) error {
+	for some := range slices.Chunk(versions, documentsPerRecord) {
+		record := p.Caller.Record("document.read", p.Name)
+		for _, v := range some {
+			record.Paths = append(record.Paths, v.Path)
+			record.Documents = append(record.Documents, audit.Document{Path: v.Path, Version: v.Number, Use: audit.Read})
+		}
+		if err := p.service.log.Note(p.tenant(), record); err != nil {
+			return err
+		}
+	}
+	return nil
+}
