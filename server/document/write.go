@@ -107,9 +107,6 @@ func (p *Project) WriteIn(ctx context.Context, change *replica.Change, request R
 	return j.results()
 }
 
-// AnyHash, as a precondition, accepts whatever version exists.
-const AnyHash = "*"
-
 // Put writes content over the version with the given hash, or as a new
 // document if the hash is "".
 func Put(path string, content []byte, hash string) Write {
@@ -141,7 +138,7 @@ func Expect(current *Document, path, hash string) error {
 		return nil
 	case hash == "":
 		return fault.New(fault.PreconditionRequired, "The document %q exists. Read it, and send its hash with the change.", path)
-	case hash != AnyHash && hash != current.Hash:
+	case hash != current.Hash:
 		return fault.New(fault.Conflict, "The document %q has changed since it was read. Read it again, then repeat the change.", path)
 	}
 	return nil
