@@ -26,13 +26,12 @@ type Engine struct {
 
 // New compiles the rules. It fails if the operator's do not compile.
 func New(options Options) (*Engine, error) {
-	globalTools := ast.NullTerm()
-	if options.GlobalTools != nil {
-		globalTools = texts(options.GlobalTools)
-	}
 	e := &Engine{
 		operatorPolicy: options.OperatorPolicy,
-		server:         object(field("global_tools", globalTools)),
+		server: object(
+			field("has_allow_list", ast.InternedTerm(options.GlobalTools != nil)),
+			field("allow_list", texts(options.GlobalTools)),
+		),
 	}
 	if err := e.Reload(); err != nil {
 		return nil, err

@@ -72,11 +72,11 @@ func (c *Caller) termOn(route Route) *ast.Term {
 			held = append(held, role)
 		}
 	}
-	roles := ast.NewSet()
-	for _, role := range held {
-		roles.Add(role.term())
+	roles := make([]*ast.Term, len(held))
+	for i, role := range held {
+		roles[i] = role.term()
 	}
-	term.Value.(ast.Object).Insert(text("roles_held"), ast.NewTerm(roles))
+	term.Value.(ast.Object).Insert(text("roles_held"), ast.ArrayTerm(roles...))
 	return term
 }
 

@@ -12,13 +12,15 @@ import data.postern.gate
 # METADATA
 # description: An action needs a credential that reaches it, a rule that allows it, and no reason against it.
 # entrypoint: true
-decision := _refusal("This credential's profile or pin does not reach this.") if {
+decision := {"allow": true} if {
+	_reachable
+	_allowed
+	_deny == set()
+} else := _refusal("This credential's profile or pin does not reach this.") if {
 	not _reachable
 } else := _refusal(_who_may) if {
 	not _allowed
-} else := object.union(min(_deny), {"allow": false}) if {
-	_deny != set()
-} else := {"allow": true}
+} else := object.union(min(_deny), {"allow": false})
 
 _reachable if gate.reaches("api")
 
@@ -37,10 +39,12 @@ _deny contains reason if some reason in documents.deny
 
 _deny contains reason if some reason in accounts.deny
 
-_who_may := sprintf("This needs the %s role on the project.", [documents.needed_role]) if {
-	documents.needed_role
-} else := sprintf("Only %s may do this.", [accounts.who_may[input.action.verb]]) if {
-	accounts.who_may[input.action.verb]
-} else := "Nobody may do this."
+default _who_may := "Nobody may do this."
+
+_who_may := sprintf("This needs the %s role on the project.", [role]) if {
+	role := documents.needed_role
+} else := sprintf("Only %s may do this.", [who]) if {
+	who := accounts.who_may[input.action.verb]
+}
 
 _refusal(message) := {"allow": false, "code": "permission_denied", "message": message}

@@ -105,7 +105,7 @@ deny contains {"code": "policy_denied", "message": message} if some message in d
 # METADATA
 # description: A document that the operator hides from `doc_read` is closed to every other tool.
 deny contains {"code": "policy_denied", "message": message} if {
-	input.call.tool != "doc_read"
+	input.time # only given when there are such rules
 	some path in input.call.paths
 	regex.match(`[^/]$`, path)
 	some message in _objections({"tool": "doc_read", "paths": {"path": path}})
@@ -127,10 +127,10 @@ _precedence := [
 ]
 
 # Input too malformed to yield a reason is denied as well.
+default _first(_) := {"allow": false, "code": "permission_denied"}
+
 _first(reasons) := [object.union(reason, {"allow": false}) |
 	some code in _precedence
 	some reason in reasons
 	reason.code == code
 ][0]
-
-default _first(_) := {"allow": false, "code": "permission_denied"}

@@ -26,8 +26,8 @@ needed_role := "reader" if {
 }
 
 _is_ordinary_change if {
-	path := input.action.path
-	not paths.reserved(path)
+	is_string(input.action.path)
+	not paths.reserved(input.action.path)
 	_keeps_locks
 }
 

@@ -5,7 +5,7 @@
 #   missing or defective file has no data, so it matches nobody.
 # schemas:
 #   - input: schema.input
-#   - data.access: schema.access
+#   - data.access: schema.data.access
 package postern.entry
 
 # METADATA

@@ -28,11 +28,14 @@ pin_allows(_) if input.caller.credential.profile != "mcp-project"
 # description: |
 #   The caller's role on the route's project. Nobody has a role on a project
 #   that does not exist. A route with no project takes the caller's highest.
+# scope: document
+default role := "none"
+
 role := roles.highest if {
 	input.route.project == ""
 } else := roles.on(input.route.project) if {
 	input.route.exists == true
-} else := "none"
+}
 
 # METADATA
 # description: |

@@ -14,6 +14,6 @@ reserved(path) if regex.match(`(?i)^(\.?/)*_vance(/|$)`, path)
 #   `spec/` opens that folder, and `spec` the document and the folder of that
 #   name. Folders end in a slash, so neither opens `spec-old/`.
 opened_by(prefixes) := {
-	"folders": {concat("", [trim_suffix(prefix, "/"), "/"]) | some prefix in prefixes},
-	"names": {prefix | some prefix in prefixes},
+	"folders": [concat("", [trim_suffix(prefix, "/"), "/"]) | some prefix in prefixes],
+	"names": {prefix: true | some prefix in prefixes},
 }

@@ -26,17 +26,19 @@ summary := {
 	"prefixes": _ceiling.paths,
 	"scoped": _ceiling.paths != [],
 	"opened": paths.opened_by(_ceiling.paths),
-	"permitted": {tool.name | some tool in _permitted},
+	"permitted": {tool.name: true | some tool in _permitted},
 	"writing": tools.writing,
 	"tools": _usable,
 }
 
 # The access file is a ceiling on the project door. The global door ignores it.
+default _ceiling := {"name": "", "mode": "none", "paths": []}
+
 _ceiling := {"name": "", "mode": "rw", "paths": []} if {
 	input.route.door == "global"
 } else := entry.matched if {
 	input.route.door == "project"
-} else := {"name": "", "mode": "none", "paths": []}
+}
 
 _role_of_mode := {"ro": "reader", "rw": "writer"}
 
@@ -62,6 +64,6 @@ _credential_allows(name) if name in input.caller.credential.allowed_tools
 
 _server_allows(_) if input.route.door == "project"
 
-_server_allows(_) if input.server.global_tools == null
+_server_allows(_) if input.server.has_allow_list == false
 
-_server_allows(name) if name in input.server.global_tools
+_server_allows(name) if name in input.server.allow_list

@@ -25,7 +25,7 @@ inventory := [
 
 # METADATA
 # description: The tools that change documents.
-writing contains tool.name if {
+writing[tool.name] := true if {
 	some tool in inventory
 	tool.needs == "writer"
 }
