@@ -6,9 +6,8 @@ FLAGS ?=
 
 GO ?= go
 OPA ?= $(GO) tool opa
-OPA_SCHEMAS = $(if $(wildcard rego/schemas),--schema rego/schemas)
 
-.PHONY: build run test lint lint-go lint-rego test-rego dist
+.PHONY: build run test lint lint-go lint-rego test-rego mutate dist
 
 build:
 	$(GO) build -o bin/ ./cmd/postern
@@ -27,9 +26,13 @@ lint-go:
 
 lint-rego:
 	$(OPA) fmt --list --fail rego
-	$(OPA) check --strict $(OPA_SCHEMAS) rego
+	$(OPA) check --strict --schema rego/schemas rego
+	$(OPA) check --capabilities rego/capabilities.json --ignore '*_test.rego' rego
 	regal lint rego
 
 test-rego:
 	$(OPA) test --fail-on-empty rego
 	$(OPA) test --coverage --threshold 100 rego >/dev/null
+
+mutate:
+	$(GO) run ./testdata/mutate rego
