@@ -39,6 +39,9 @@ type caution struct {
 	present    int
 	mostlyGone bool
 
+	// conflicts counts those of the present pass.
+	conflicts int
+
 	ignoreChanges int
 	ignoresMoved  time.Time
 }
@@ -93,6 +96,9 @@ func (c *caution) start(s *Sync, lost int) error {
 }
 
 func isMost(gone, left int) bool { return gone > left && (gone > fewFiles || left == 0 && gone > 1) }
+
+// mayFreeNames reports whether a deletion in the project may be about to follow.
+func (c *caution) mayFreeNames() bool { return c != nil && len(c.missing)+c.conflicts > 0 }
 
 // holds reports whether a difference must wait for a later pass.
 func (c *caution) holds(d *difference) bool {

@@ -150,7 +150,8 @@ func (s *Sync) decide(p *plan, d *difference) {
 	case d.leftOut != "":
 		s.decideLeftOut(p, d)
 
-	case d.local == "" && d.remote == d.base && (deletes || sends):
+	// A pull brings back a missing file, unless deletions count and it is one.
+	case d.local == "" && d.remote == d.base && (sends || deletes && s.tree.Count() > 0):
 		add(&p.deletions, sends && deletes, "deleted on disk; push --delete deletes it in the project")
 	case d.remote == "" && d.local == d.base:
 		add(&p.removals, receives && deletes, "deleted in the project; pull --delete deletes it on disk")

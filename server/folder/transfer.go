@@ -45,6 +45,9 @@ func (s *Sync) execute(ctx context.Context, p *plan) error {
 		return err
 	}
 	s.makeRoom(p)
+	if s.caution != nil {
+		s.caution.conflicts = len(p.conflicts)
+	}
 	if err := s.keepBoth(ctx, p); err != nil {
 		return err
 	}
@@ -121,9 +124,10 @@ func (s *Sync) load(batch []*difference, buffer []byte) (files []File, loaded []
 
 func (s *Sync) confirm(d *difference, outcome Outcome) {
 	s.advance(localSize(d))
-	switch outcome.Code {
-	case "":
-	case fault.Conflict, fault.PreconditionRequired, fault.NotFound:
+	switch code := outcome.Code; {
+	case code == "":
+	case code == fault.Conflict, code == fault.PreconditionRequired, code == fault.NotFound,
+		code == fault.PathConflict && s.caution.mayFreeNames():
 		s.ledger.withdraw(d.path)
 		s.retry(d.path)
 		return

@@ -23,10 +23,15 @@ type Edit struct{ Path, From, To string }
 
 // MakeRoom creates the folders that a new file needs.
 func (t *Tree) MakeRoom(path string) error {
-	if t.folders[path+"/"] != nil && !t.removeIfEmpty(path+"/") {
+	if t.isLeftOut(path) || t.folders[path+"/"] != nil && !t.removeIfEmpty(path+"/") {
 		return ErrObstacle
 	}
 	return t.makeFolder(Parent(path))
+}
+
+func (t *Tree) isLeftOut(path string) bool {
+	parent := t.folders[Parent(path)]
+	return parent != nil && parent.leftOut[path] != ""
 }
 
 func (t *Tree) makeFolder(key string) error {
@@ -34,7 +39,7 @@ func (t *Tree) makeFolder(key string) error {
 		return nil
 	}
 	parentKey, path := Parent(key), strings.TrimSuffix(key, "/")
-	if _, ok := t.File(path); ok {
+	if _, ok := t.File(path); ok || t.isLeftOut(path) {
 		return ErrObstacle
 	}
 	if err := t.makeFolder(parentKey); err != nil {
