@@ -65,7 +65,7 @@ func TestIgnoreRulesAgreeWithGit(t *testing.T) {
 		}
 	}
 	names := []string{
-		"a", "b", "docs", "*", "**", "***", "*.log", "*.md", "x.*", "x**", "?.md", "??.md", "é.md", "a?", "[ab]", "[!a]*", "[^x]*",
+		"a", "b", "docs", "*", "**", "***", "*.log", "*.md", "x.*", "**g", "?.md", "??.md", "é.md", "a?", "[ab]", "[!a]*", "[^x]*",
 		"[a-c]b", "[c-a]", "[]a]", "a[+-9]", "a[-]", "[[:digit:]]", "a[[:punct:]]", "[[:nope:]]", "[a", `\[a\]`, "{a,b}", `\#x`, "#x", `\!x`, `A\ b`, "A b", `x\`,
 	}
 	sources := []string{
