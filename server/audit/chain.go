@@ -22,7 +22,7 @@ func ParseCheckpoint(text string) (Checkpoint, error) {
 	sum, sumErr := hex.DecodeString(digest)
 	if seqErr != nil || seq < 0 || sumErr != nil || len(sum) != sha256.Size {
 		return Checkpoint{}, fault.New(fault.InvalidArgument,
-			"a checkpoint is a record number, a colon and 64 hex digits, as `postern audit verify` prints it")
+			`A checkpoint is a record number, a colon and 64 hex digits, as "postern audit verify" prints it.`)
 	}
 	return Checkpoint{Seq: seq, Hash: [sha256.Size]byte(sum)}, nil
 }

@@ -91,6 +91,7 @@ func (l *Log) commit(ctx context.Context, tenants []string) error {
 		}
 		return nil
 	})
+	l.outcomes.settle(err == nil)
 	l.settle(tenants, err)
 	return err
 }
@@ -151,6 +152,7 @@ func (l *Log) seal(ctx context.Context, log *store.LockedAudit) error {
 		seq := log.Head.Last.Seq + int64(position) + 1
 		b.attempt = attempt{bytes: len(all), numbered: appendNumbered(nil, seq, last), seq: seq}
 	}
+	l.outcomes.count(lines)
 	return extend(ctx, log, lines)
 }
 
@@ -188,6 +190,7 @@ func (l *Log) takeChanges(ctx context.Context, log *store.LockedAudit) ([][]byte
 		if len(rows) < pendingPerRound {
 			return lines, nil
 		}
+		l.outcomes.count(lines)
 		if err := extend(ctx, log, lines); err != nil {
 			return nil, err
 		}

@@ -22,7 +22,7 @@ const (
 )
 
 // ErrUnavailable is why a request is refused when it cannot be recorded.
-var ErrUnavailable = fault.New(fault.Unavailable, "the audit log cannot be written, so requests are refused; try again shortly")
+var ErrUnavailable = fault.New(fault.Unavailable, "The audit log cannot be written, so requests are refused. Try again shortly.")
 
 // Log is one replica's handle on every tenant's log.
 //
@@ -36,6 +36,7 @@ type Log struct {
 	// flushing is a lock that can be waited for under a context.
 	flushing chan struct{}
 	hurry    chan struct{}
+	outcomes outcomes
 
 	mu       sync.Mutex
 	buffers  map[string]*buffer // by tenant

@@ -259,7 +259,7 @@ func TestAFloodOfRefusalsIsCountedNotKept(t *testing.T) {
 			t.Errorf("the flood hid %+v: %+v", f, got)
 		}
 	}
-	buckets, err := l.Chart(t.Context(), tenant, Filter{Since: time.Unix(0, 0), Until: time.Now().Add(time.Hour)}, 1e6*time.Hour)
+	buckets, err := l.Chart(t.Context(), tenant, Filter{}, Periods{time.Unix(0, 0), time.Now().Add(time.Hour), 1e6 * time.Hour})
 	if must(t, err); buckets[0].Denied != flood+2 {
 		t.Errorf("the chart has %+v", buckets)
 	}

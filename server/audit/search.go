@@ -182,7 +182,7 @@ func (r *reader) readBatch(b *store.AuditBatch, within span, visit func([]byte) 
 }
 
 func damaged(b *store.AuditBatch) error {
-	return fault.New(fault.Conflict, "audit records %d to %d are damaged; run `postern audit verify`", b.First, b.Last.Seq)
+	return fault.New(fault.Conflict, "Audit records %d to %d are damaged. Run \"postern audit verify\".", b.First, b.Last.Seq)
 }
 
 // Selection is a query fixed to the records that existed when it was made.
@@ -245,5 +245,10 @@ func (l *Log) Record(ctx context.Context, tenant string, seq int64) (Record, err
 			return r, err
 		}
 	}
-	return Record{}, fault.New(fault.NotFound, "there is no audit record %d", seq)
+	return Record{}, NoRecord(seq)
+}
+
+// NoRecord is the error for a record that does not exist.
+func NoRecord(seq int64) error {
+	return fault.New(fault.NotFound, "There is no audit record %d.", seq)
 }

@@ -118,7 +118,7 @@ func TestSearchesAgreeWithAPlainScan(t *testing.T) {
 				wantChart[r.Time.Hour()-1].Denied++
 			}
 		}
-		chart, err := l.Chart(t.Context(), tenant, f, time.Hour)
+		chart, err := l.Chart(t.Context(), tenant, f, Periods{f.Since, f.Until, time.Hour})
 		must(t, err)
 		uses, err := l.EntryUses(t.Context(), tenant, f.Project)
 		must(t, err)
@@ -202,7 +202,7 @@ func BenchmarkMillion(b *testing.B) {
 			page := func(f Filter) func() {
 				return func() { read(b, l, Query{Filter: f, NewestFirst: true, Limit: 50}) }
 			}
-			month := Filter{Since: epoch, Until: epoch.AddDate(0, 1, 0)}
+			month := Periods{epoch, epoch.AddDate(0, 1, 0), time.Hour}
 			for name, search := range map[string]func(){
 				"newest":     page(Filter{Project: "docs"}),
 				"denied":     page(Filter{Denied: true}),
@@ -211,7 +211,7 @@ func BenchmarkMillion(b *testing.B) {
 				"unindexed":  page(Filter{Tool: "doc_edit"}),
 				"one record": func() { _, _ = l.Record(ctx, tenant, 500_000) },
 				"entry uses": func() { _, _ = l.EntryUses(ctx, tenant, "docs") },
-				"chart":      func() { _, _ = l.Chart(ctx, tenant, month, time.Hour) },
+				"chart":      func() { _, _ = l.Chart(ctx, tenant, Filter{}, month) },
 				"verify":     func() { verified(b, l) },
 			} {
 				b.Run(name, func(b *testing.B) {

@@ -55,29 +55,46 @@ type Bucket struct {
 	Denied  int64     `json:"denied"`
 }
 
+// Periods divides the time from From to To into steps of whole minutes, which
+// start at multiples of Step since the epoch.
+type Periods struct {
+	From, To time.Time
+	Step     time.Duration
+}
+
 const maxBuckets = 10_000
 
-// Chart counts requests from f.Since to f.Until in periods of step, a whole
-// number of minutes. Periods start at multiples of step since the epoch. Of the
-// filter's other fields, only Project, User, Token, Entry and Denied apply.
-func (l *Log) Chart(ctx context.Context, tenant string, f Filter, step time.Duration) ([]Bucket, error) {
-	width := int64(step / time.Minute)
-	if width < 1 || step%time.Minute != 0 || f.Since.Unix() < 0 || !f.Since.Before(f.Until) || f.Until.Sub(f.Since)/step >= maxBuckets {
-		return nil, fault.New(fault.InvalidArgument, "a chart needs a start, a later end, and a step of whole minutes that gives under %d periods", maxBuckets)
+func (p Periods) buckets() ([]Bucket, error) {
+	width := int64(p.Step / time.Minute)
+	if width < 1 || p.Step%time.Minute != 0 || p.From.Unix() < 0 || !p.From.Before(p.To) || p.To.Sub(p.From)/p.Step >= maxBuckets {
+		return nil, fault.New(fault.InvalidArgument, "A chart needs a start, a later end, and a step of whole minutes that gives under %d periods.", maxBuckets)
 	}
-	start := minuteOf(f.Since) / width * width
-	buckets := make([]Bucket, (minuteOf(f.Until.Add(-1))-start)/width+1)
+	start := minuteOf(p.From) / width * width
+	buckets := make([]Bucket, (minuteOf(p.To.Add(-1))-start)/width+1)
 	for i := range buckets {
 		buckets[i].Start = time.Unix((start+int64(i)*width)*60, 0).UTC()
 	}
+	return buckets, nil
+}
+
+// Chart counts the matching requests in each period. It reads only summaries,
+// so it takes Since to the minute and, beside it, only the filter's Project,
+// User, Token, Entry and Denied.
+func (l *Log) Chart(ctx context.Context, tenant string, f Filter, periods Periods) ([]Bucket, error) {
+	buckets, err := periods.buckets()
+	if err != nil {
+		return nil, err
+	}
+	start, width := minuteOf(buckets[0].Start), int64(periods.Step/time.Minute)
+	first := max(start, minuteOf(f.Since))
 	f.After, f.Before = 0, 0
-	err := l.eachSource(ctx, tenant, f, func(g *group) {
-		if g.latest < buckets[0].Start.UnixMicro() {
+	err = l.eachSource(ctx, tenant, f, func(g *group) {
+		if g.latest < max(buckets[0].Start.UnixMicro(), f.Since.UnixMicro()) {
 			return
 		}
 		g.eachMinute(func(minute, requests int64) {
 			switch i := (minute - start) / width; {
-			case minute < start || i >= int64(len(buckets)):
+			case minute < first || i >= int64(len(buckets)):
 			case g.allowed:
 				buckets[i].Allowed += requests
 			default:
