@@ -21,7 +21,7 @@ const (
 	storeLockID = 0x706f737465726e
 )
 
-func openPostgres(ctx context.Context, url string) (*Store, error) {
+func openPostgres(url string) (*Store, error) {
 	config, err := pgx.ParseConfig(url)
 	if err != nil {
 		// The driver's text can quote the password.
@@ -31,7 +31,7 @@ func openPostgres(ctx context.Context, url string) (*Store, error) {
 		// Unnamed statements work behind any pooler, in one round trip.
 		config.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
 	}
-	return open(ctx, postgresEngine{}, postgresPool(config, postgresReaders), postgresPool(config, postgresWriters))
+	return newStore(postgresEngine{}, postgresPool(config, postgresReaders), postgresPool(config, postgresWriters)), nil
 }
 
 func postgresPool(config *pgx.ConnConfig, connections int) *sql.DB {

@@ -35,7 +35,7 @@ func openSQLite(ctx context.Context, file string) (*Store, error) {
 		return nil, errors.Join(fmt.Errorf("open %s: %w", file, err), writes.Close())
 	}
 	reads := sqlitePool(file, min(2*runtime.GOMAXPROCS(0)+2, 16), "query_only(1)", "cache_size(-1024)")
-	return open(ctx, sqliteEngine{}, reads, writes)
+	return newStore(sqliteEngine{}, reads, writes), nil
 }
 
 // createPrivate sets the mode that SQLite copies to its side files. It never

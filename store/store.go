@@ -45,8 +45,33 @@ const SQLiteFile = "postern.db"
 // Open opens and migrates the PostgreSQL database at url or, if that is "",
 // the SQLite database in the data folder, creating both as needed.
 func Open(ctx context.Context, dataDir, url string) (*Store, error) {
+	return open(ctx, dataDir, url, (*Store).migrate)
+}
+
+// OpenExisting opens a store of this release, and neither creates nor migrates one.
+func OpenExisting(ctx context.Context, dataDir, url string) (*Store, error) {
+	if url == "" {
+		if _, err := os.Stat(filepath.Join(dataDir, SQLiteFile)); err != nil {
+			return nil, fmt.Errorf("there is no store in %s: %w", dataDir, err)
+		}
+	}
+	return open(ctx, dataDir, url, (*Store).Ready)
+}
+
+func open(ctx context.Context, dataDir, url string, prepare func(*Store, context.Context) error) (*Store, error) {
+	s, err := connect(ctx, dataDir, url)
+	if err != nil {
+		return nil, err
+	}
+	if err := prepare(s, ctx); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+func connect(ctx context.Context, dataDir, url string) (*Store, error) {
 	if url != "" {
-		return openPostgres(ctx, url)
+		return openPostgres(url)
 	}
 	if err := os.MkdirAll(dataDir, 0o700); err != nil {
 		return nil, fmt.Errorf("create the data folder: %w", err)
@@ -54,12 +79,13 @@ func Open(ctx context.Context, dataDir, url string) (*Store, error) {
 	return openSQLite(ctx, filepath.Join(dataDir, SQLiteFile))
 }
 
-func open(ctx context.Context, engine engine, reads, writes *sql.DB) (*Store, error) {
-	s := &Store{Queries: Queries{db: reads, engine: engine}, reads: reads, writes: writes}
-	if err := s.migrate(ctx); err != nil {
-		return nil, errors.Join(err, s.Close())
-	}
-	return s, nil
+func newStore(engine engine, reads, writes *sql.DB) *Store {
+	return &Store{Queries: Queries{db: reads, engine: engine}, reads: reads, writes: writes}
+}
+
+// Pools returns the connection pools by name, for their statistics.
+func (s *Store) Pools() map[string]*sql.DB {
+	return map[string]*sql.DB{"reads": s.reads, "writes": s.writes}
 }
 
 // Engine names the database in use: "sqlite" or "postgres".

@@ -2,6 +2,7 @@ package replica
 
 import (
 	"context"
+	"time"
 
 	"github.com/postern-mcp/postern/server/audit"
 	"github.com/postern-mcp/postern/store"
@@ -16,7 +17,7 @@ type Change struct {
 
 // Record adds an audit record that commits with the change, or not at all.
 func (c *Change) Record(r *audit.Record) {
-	r.Time = c.Now
+	r.Time = time.Now() // not c.Now, whose whole milliseconds would sort it before an earlier read
 	var line [512]byte
 	c.Audit(r.AppendLine(line[:0]))
 }
