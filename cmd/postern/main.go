@@ -1,0 +1,66 @@
+// Postern lets a project's admin open chosen folders of documents to an
+// outside AI agent over MCP.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/postern-mcp/postern/cmd/postern/cli"
+	"github.com/postern-mcp/postern/server"
+)
+
+// commands lists the program's commands. A Run method may take a context.Context,
+// which ends at the first interrupt.
+type commands struct {
+	Serve serveCommand `cmd:"" help:"Run the server."`
+
+	Tenant tenantCommand `cmd:"" help:"Create tenants."`
+}
+
+const (
+	exitRefused = 1
+	exitUsage   = 2
+)
+
+func main() { os.Exit(run(os.Args[1:])) }
+
+func run(args []string) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	// A second interrupt then ends the program at once.
+	context.AfterFunc(ctx, stop)
+
+	parser := kong.Must(&commands{},
+		kong.Name("postern"),
+		kong.Description("Open chosen folders of documents to an outside AI agent over MCP."),
+		kong.DefaultEnvars("POSTERN"),
+		kong.ConfigureHelp(kong.HelpOptions{NoExpandSubcommands: true, Compact: true}),
+		kong.BindFor(ctx),
+	)
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	command, err := parser.Parse(args)
+	if err != nil {
+		report(err)
+		fmt.Fprintln(os.Stderr, "Add --help to see what a command takes.")
+		return exitUsage
+	}
+	if err = command.Run(); err == nil {
+		return 0
+	}
+	report(err)
+	if _, wrong := errors.AsType[cli.UsageError](err); wrong || errors.Is(err, server.ErrConfig) {
+		return exitUsage
+	}
+	return exitRefused
+}
+
+func report(err error) { fmt.Fprintln(os.Stderr, "postern:", cli.SafeLines(err.Error())) }

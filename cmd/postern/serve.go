@@ -1,0 +1,145 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"math"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/postern-mcp/postern/cmd/postern/cli"
+	"github.com/postern-mcp/postern/server"
+	"github.com/postern-mcp/postern/store"
+)
+
+// storeFlags name the store, for the server and for commands that open it directly.
+type storeFlags struct {
+	cli.DataFolder
+	Database string `help:"A PostgreSQL URL (default: SQLite inside --data)." placeholder:"URL"`
+}
+
+func (f storeFlags) open(ctx context.Context) (*store.Store, error) {
+	dir, err := f.Dir()
+	if err != nil && f.Database == "" {
+		return nil, err
+	}
+	return store.Open(ctx, dir, f.Database)
+}
+
+// serveFlags are the flags of serve, which share takes too.
+type serveFlags struct {
+	storeFlags
+	Listen         string     `help:"The address to listen on." default:"127.0.0.1:8484"`
+	PublicURL      string     `help:"Where clients reach the server. Needed when --listen is beyond loopback." placeholder:"URL"`
+	AdminTokenFile string     `help:"A file that supplies the first admin's token, for disks that do not last." placeholder:"FILE" type:"path"`
+	RateLimit      float64    `help:"Door requests a second for each credential; 0 turns the limit off." default:"100"`
+	CacheSize      byteSize   `help:"Memory for cached documents and search; 0 turns caching off." default:"512MiB"`
+	Policy         string     `help:"A folder or bundle of your own Rego, which can add denials. SIGHUP reloads it." placeholder:"PATH" type:"path"`
+	GlobalTools    []string   `help:"The only tools that the global door offers (default: all)." placeholder:"TOOL"`
+	LogLevel       slog.Level `help:"debug, info, warn or error." default:"info"`
+	LogFormat      string     `help:"text or json." enum:"text,json" default:"text"`
+}
+
+type byteSize int64
+
+func (s *byteSize) UnmarshalText(text []byte) error {
+	bytes, err := humanize.ParseBytes(string(text))
+	if err != nil || bytes > math.MaxInt64/2 {
+		return errors.New("give a size such as 512MiB or 2GiB")
+	}
+	*s = byteSize(bytes)
+	return nil
+}
+
+func (f *serveFlags) config() (server.Config, error) {
+	dir, err := f.Dir()
+	return server.Config{
+		DataDir: dir, Database: f.Database, Listen: f.Listen, PublicURL: f.PublicURL, AdminTokenFile: f.AdminTokenFile,
+		RateLimit: f.RateLimit, CacheBytes: int64(f.CacheSize), Policy: f.Policy, GlobalTools: f.GlobalTools,
+		Logger: f.logger(),
+	}, err
+}
+
+func (f *serveFlags) logger() *slog.Logger {
+	options := &slog.HandlerOptions{Level: f.LogLevel}
+	if f.LogFormat == "json" {
+		return slog.New(slog.NewJSONHandler(os.Stderr, options))
+	}
+	return slog.New(slog.NewTextHandler(os.Stderr, options))
+}
+
+// start runs a server in this process. With alone, it fails with
+// server.ErrRunning if the data folder has one already.
+func (f *serveFlags) start(ctx context.Context, alone bool) (*server.Server, error) {
+	config, err := f.config()
+	if err != nil {
+		return nil, err
+	}
+	config.Alone = alone
+	slog.SetDefault(config.Logger)
+	s, err := server.Start(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	limitMemory(config.CacheBytes)
+	if f.Policy != "" {
+		reloadOnHangup(ctx, s)
+	}
+	slog.Info("serving", "url", s.URL, "public_url", s.PublicURL, "store", s.Store.Engine())
+	return s, nil
+}
+
+// heapBeyondCache leaves room under the stated bound, which is the cache plus
+// 200 MB, for the program's code and SQLite's own memory.
+const heapBeyondCache = 140 << 20
+
+func limitMemory(cacheBytes int64) {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(cacheBytes + heapBeyondCache)
+	}
+}
+
+func reloadOnHangup(ctx context.Context, s *server.Server) {
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	go func() {
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-hangups:
+			}
+			if err := s.Policy.Reload(); err != nil {
+				slog.Error("kept the old policy, as the new one does not load", "error", err)
+			} else {
+				slog.Info("reloaded the policy", "version", s.Policy.Version())
+			}
+		}
+	}()
+}
+
+type serveCommand struct {
+	serveFlags
+}
+
+func (*serveCommand) Help() string {
+	return `The first start on an empty store creates the tenant "default", and saves its admin's token as admin-token in the data folder.
+
+Examples:
+
+	postern serve
+	postern serve --database postgres://postern@db/postern --listen :8484 --public-url https://postern.example.com`
+}
+
+func (c *serveCommand) Run(ctx context.Context) error {
+	s, err := c.start(ctx, false)
+	if err != nil {
+		return err
+	}
+	return s.Wait(ctx)
+}

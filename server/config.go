@@ -1,0 +1,79 @@
+package server
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/netip"
+	"net/url"
+	"strings"
+)
+
+// Config says how a server runs. Its zero values turn features off.
+type Config struct {
+	// DataDir holds the SQLite store, and what the server leaves for commands.
+	DataDir string
+	// Database is a PostgreSQL URL, or "" for SQLite.
+	Database string
+	Listen   string
+	// PublicURL is where clients reach the server. It may be "" on loopback.
+	PublicURL string
+	// AdminTokenFile supplies the first admin's token, in place of a generated one.
+	AdminTokenFile string
+	// Alone makes Start fail with ErrRunning if another server uses DataDir.
+	Alone bool
+
+	// RateLimit is door requests a second for each credential.
+	RateLimit  float64
+	CacheBytes int64
+	// Policy is the path of an operator's own Rego.
+	Policy string
+	// GlobalTools is the global door's allow-list. nil allows every tool.
+	GlobalTools []string
+
+	Logger *slog.Logger
+}
+
+// ErrConfig marks a configuration that cannot work, whatever the machine's state.
+var ErrConfig = errors.New("wrong settings")
+
+// check validates the settings and puts the public URL in its one spelling.
+func (c *Config) check() (err error) {
+	if c.Logger == nil {
+		c.Logger = slog.Default()
+	}
+	host, _, err := net.SplitHostPort(c.Listen)
+	switch {
+	case err != nil:
+		return fmt.Errorf("%w: --listen takes a host and a port, such as 127.0.0.1:8484", ErrConfig)
+	case c.RateLimit < 0:
+		return fmt.Errorf("%w: --rate-limit cannot be negative", ErrConfig)
+	case c.PublicURL != "":
+		c.PublicURL, err = canonicalOrigin(c.PublicURL)
+		return err
+	case !isLoopback(host):
+		return fmt.Errorf("%w: listening on %s reaches beyond this machine, so --public-url must say where clients find the server",
+			ErrConfig, c.Listen)
+	}
+	return nil
+}
+
+var defaultPorts = map[string]string{"http": ":80", "https": ":443"}
+
+// canonicalOrigin spells a URL as a browser's Origin header does.
+func canonicalOrigin(raw string) (string, error) {
+	u, err := url.Parse(strings.ToLower(strings.TrimRight(raw, "/")))
+	if err != nil || defaultPorts[u.Scheme] == "" || u.Hostname() == "" || *u != (url.URL{Scheme: u.Scheme, Host: u.Host}) {
+		return "", fmt.Errorf("%w: --public-url is a scheme and a host with no path, such as https://postern.example.com", ErrConfig)
+	}
+	return strings.TrimSuffix(u.String(), defaultPorts[u.Scheme]), nil
+}
+
+func isLoopback(host string) bool {
+	if strings.EqualFold(host, "localhost") {
+		return true
+	}
+	address, err := netip.ParseAddr(host)
+	return err == nil && address.Unmap().IsLoopback()
+}

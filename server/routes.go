@@ -1,0 +1,43 @@
+package server
+
+import (
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v4/middleware"
+
+	"github.com/postern-mcp/postern/server/intake"
+)
+
+const (
+	alivePath = "/healthz"
+	readyPath = "/readyz"
+)
+
+func (s *Server) routes() http.Handler {
+	e := echo.New()
+	e.IPExtractor = echo.ExtractIPDirect()
+	e.Use(middleware.RecoverWithConfig(middleware.RecoverConfig{
+		DisableStackAll: true,
+		LogErrorFunc: func(c echo.Context, err error, stack []byte) error {
+			s.config.Logger.Error("a request panicked", "route", c.Path(), "error", err, "stack", string(stack))
+			return echo.ErrInternalServerError
+		},
+	}))
+	e.Use(knownHosts(s.PublicURL))
+
+	probes := []string{http.MethodGet, http.MethodHead}
+	e.Match(probes, alivePath, func(c echo.Context) error { return c.String(http.StatusOK, "ok\n") })
+	e.Match(probes, readyPath, s.ready)
+
+	return intake.Handler(intake.DefaultLimits(), e)
+}
+
+func (s *Server) ready(c echo.Context) error {
+	if err := s.Store.Ready(c.Request().Context()); err != nil {
+		s.config.Logger.Warn("not ready", "error", err)
+		c.Response().Header().Set(echo.HeaderRetryAfter, "1")
+		return c.String(http.StatusServiceUnavailable, "the store is unavailable\n")
+	}
+	return c.String(http.StatusOK, "ok\n")
+}

@@ -1,0 +1,158 @@
+// Package server wires Postern's packages into one HTTP server.
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/netip"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/postern-mcp/postern/server/policy"
+	"github.com/postern-mcp/postern/store"
+)
+
+// shutdownGrace outlasts the longest call, which is a grep at its time limit.
+const shutdownGrace = 20 * time.Second
+
+// Server is a running replica.
+type Server struct {
+	*Services
+	// URL reaches the server from this machine, and PublicURL from anywhere.
+	URL, PublicURL string
+
+	config Config
+	http   *http.Server
+	// stopping ends when Close begins. Requests that wait for news end with it.
+	stopping context.Context //nolint:containedctx // it is the server's lifetime
+	stop     context.CancelFunc
+	failed   chan error
+	// cleanups run in reverse order.
+	cleanups []func() error
+	closing  sync.Once
+	closeErr error
+}
+
+// Start opens the store, sets it up if it is empty, and serves until Close.
+func Start(ctx context.Context, config Config) (*Server, error) {
+	if err := config.check(); err != nil {
+		return nil, err
+	}
+	s := &Server{config: config, failed: make(chan error, 1)}
+	s.stopping, s.stop = context.WithCancel(context.Background())
+	if err := s.start(ctx); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+func (s *Server) start(ctx context.Context) error {
+	config := &s.config
+	claim, err := claimDataDir(config.DataDir, config.Alone)
+	if err != nil {
+		return err
+	}
+	s.onClose(claim.release)
+	engine, err := policy.New(policy.Options{GlobalTools: config.GlobalTools, OperatorPolicy: config.Policy})
+	if err != nil {
+		return err
+	}
+	st, err := store.Open(ctx, config.DataDir, config.Database)
+	if err != nil {
+		return err
+	}
+	s.onClose(st.Close)
+	if err := setUp(ctx, st, config); err != nil {
+		return err
+	}
+	listener, err := (&net.ListenConfig{}).Listen(ctx, "tcp", config.Listen)
+	if err != nil {
+		return fmt.Errorf("%w; choose another address with --listen", err)
+	}
+	s.URL = localURL(listener.Addr(), config.PublicURL)
+	s.PublicURL = cmp.Or(config.PublicURL, s.URL)
+	config.PublicURL = s.PublicURL
+
+	s.Services = newServices(config, st, engine)
+	s.runServices()
+	s.serve(listener)
+	return claim.announce(s.URL, config)
+}
+
+// localURL is the listener's own URL if it is reachable over loopback.
+func localURL(address net.Addr, publicURL string) string {
+	at, _ := netip.ParseAddrPort(address.String())
+	switch {
+	case at.Addr().IsUnspecified():
+		return fmt.Sprintf("http://127.0.0.1:%d", at.Port())
+	case at.Addr().IsLoopback():
+		return "http://" + at.String()
+	}
+	return publicURL
+}
+
+// runServices keeps their background work going until the last request has ended.
+func (s *Server) runServices() {
+	ctx, cancel := context.WithCancel(context.Background())
+	var background sync.WaitGroup
+	s.run(ctx, &background)
+	s.onClose(func() error {
+		cancel()
+		background.Wait()
+		s.Replica.Close()
+		return s.Audit.Close(context.Background())
+	})
+}
+
+func (s *Server) serve(listener net.Listener) {
+	s.http = &http.Server{
+		Handler:           s.routes(),
+		ReadHeaderTimeout: 10 * time.Second,
+		IdleTimeout:       2 * time.Minute,
+		MaxHeaderBytes:    32 << 10,
+		ErrorLog:          slog.NewLogLogger(s.config.Logger.Handler(), slog.LevelDebug),
+	}
+	go func() {
+		if err := s.http.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			s.failed <- err
+		}
+	}()
+	s.onClose(func() error {
+		ctx, cancel := context.WithTimeout(context.Background(), shutdownGrace)
+		defer cancel()
+		if s.http.Shutdown(ctx) != nil {
+			s.config.Logger.Warn("cut off requests that outlasted the shutdown", "grace", shutdownGrace)
+			return s.http.Close()
+		}
+		return nil
+	})
+}
+
+func (s *Server) onClose(cleanup func() error) { s.cleanups = append(s.cleanups, cleanup) }
+
+// Wait serves until ctx ends or the listener fails, and then closes the server.
+func (s *Server) Wait(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+		return s.Close()
+	case err := <-s.failed:
+		return errors.Join(err, s.Close())
+	}
+}
+
+// Close finishes the calls in flight, writes the rest of the audit log and closes the store.
+func (s *Server) Close() error {
+	s.closing.Do(func() {
+		s.stop()
+		for _, cleanup := range slices.Backward(s.cleanups) {
+			s.closeErr = errors.Join(s.closeErr, cleanup())
+		}
+	})
+	return s.closeErr
+}

@@ -1,0 +1,37 @@
+package server
+
+import (
+	"context"
+	"sync"
+
+	"github.com/postern-mcp/postern/server/audit"
+	"github.com/postern-mcp/postern/server/auth"
+	"github.com/postern-mcp/postern/server/document"
+	"github.com/postern-mcp/postern/server/policy"
+	"github.com/postern-mcp/postern/server/replica"
+	"github.com/postern-mcp/postern/store"
+)
+
+// Services are the operations that every interface shares.
+type Services struct {
+	Store     *store.Store
+	Replica   *replica.Replica
+	Policy    *policy.Engine
+	Audit     *audit.Log
+	Auth      *auth.Service
+	Documents *document.Service
+}
+
+func newServices(config *Config, st *store.Store, engine *policy.Engine) *Services {
+	s := &Services{Store: st, Policy: engine}
+	s.Replica = replica.New(st, config.CacheBytes/2)
+	s.Audit = audit.NewLog(st, config.Logger)
+	s.Auth = auth.New(s.Replica, engine)
+	s.Documents = document.New(s.Auth, s.Audit)
+	return s
+}
+
+// run does the services' background work until ctx ends.
+func (s *Services) run(ctx context.Context, background *sync.WaitGroup) {
+	background.Go(func() { s.Audit.Run(ctx) })
+}
