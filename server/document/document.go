@@ -18,7 +18,7 @@ import (
 )
 
 // MaxBytes is the size limit of a document.
-const MaxBytes = 8 << 20
+const MaxBytes = text.MaxBytes
 
 // Document is one version of a document. It is shared, and must not be modified.
 type Document struct {
@@ -26,6 +26,7 @@ type Document struct {
 
 	decoding sync.Once
 	text     *text.Text
+	answer   keptAnswer
 }
 
 // Text returns the decoded content, or nil if it is not text.
@@ -39,7 +40,7 @@ func (d *Document) bytes() int {
 	if d == nil {
 		return 0
 	}
-	return 384 + len(d.Path) + cap(d.Content) + d.Text().ExtraBytes()
+	return 384 + len(d.Path) + cap(d.Content) + d.Text().ExtraBytes() + d.answerBytes()
 }
 
 // Service gives access to the documents of every project.

@@ -19,7 +19,7 @@ const globSpecials = `*?[{\`
 // It becomes a regexp because a backtracking matcher can take exponential time.
 func Glob(glob string) (func(path string) bool, error) {
 	if len(glob) > match.MaxPatternBytes {
-		return nil, fault.New(fault.TooLarge, "the glob is longer than the limit of %d KiB. Shorten it", match.MaxPatternBytes>>10)
+		return nil, fault.New(fault.TooLarge, "The glob is longer than the limit of %d KiB. Shorten it.", match.MaxPatternBytes>>10)
 	}
 	glob = norm.NFC.String(glob)
 	if suffix, ok := strings.CutPrefix(strings.TrimPrefix(glob, "**/"), "*"); glob == "" || ok && !strings.ContainsAny(suffix, globSpecials+"/") {
@@ -28,7 +28,7 @@ func Glob(glob string) (func(path string) bool, error) {
 	re, err := regexp.Compile("^(?:" + globToRegexp(strings.TrimLeft(strings.TrimPrefix(glob, "./"), "/")) + ")$")
 	if err != nil {
 		return nil, fault.New(fault.InvalidArgument,
-			`glob %.80q has an unclosed or malformed "[" or "{". Put a backslash before one that is part of a name`, glob)
+			`glob %.80q has an unclosed or malformed "[" or "{". Put a backslash before one that is part of a name.`, glob)
 	}
 	if strings.Contains(glob, "/") {
 		return re.MatchString, nil

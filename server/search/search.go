@@ -137,7 +137,7 @@ func (e *Engine) Search(ctx context.Context, q Query) (*Result, error) {
 }
 
 var errOutOfTime = fault.New(fault.TooLarge,
-	"the search got nowhere within its limit of %d seconds. Use a simpler pattern or a narrower pathPrefix, and run fewer searches at once",
+	"The search got nowhere within its limit of %d seconds. Use a simpler pattern or a narrower pathPrefix, and run fewer searches at once.",
 	int(TimeLimit.Seconds()))
 
 func outOfTime(ctx context.Context) bool { return errors.Is(context.Cause(ctx), errOutOfTime) }

@@ -41,14 +41,14 @@ func (t *Text) Overwrite(content string) ([]byte, error) {
 func (t *Text) ReplaceLines(from, to int, content string) (*Change, error) {
 	switch {
 	case from < 1:
-		return nil, fault.New(fault.InvalidArgument, "fromLine must be at least 1, as lines are numbered from 1")
+		return nil, fault.New(fault.InvalidArgument, "fromLine must be at least 1, as lines are numbered from 1.")
 	case to > t.Lines:
 		return nil, fault.New(fault.InvalidArgument,
-			"toLine %d is past the end: the document has %d lines. To append, use fromLine %d and toLine %d",
+			"toLine %d is past the end: the document has %d lines. To append, use fromLine %d and toLine %d.",
 			to, t.Lines, t.Lines+1, t.Lines)
 	case to < from-1:
 		return nil, fault.New(fault.InvalidArgument,
-			"toLine %d is before fromLine %d. Give toLine >= fromLine to replace, or toLine = fromLine - 1 to insert", to, from)
+			"toLine %d is before fromLine %d. Give toLine >= fromLine to replace, or toLine = fromLine - 1 to insert.", to, from)
 	}
 	content, err := t.admit(content)
 	if err != nil {
@@ -81,7 +81,7 @@ func (t *Text) ReplaceLines(from, to int, content string) (*Change, error) {
 // admit readies text that is about to be written into t.
 func (t *Text) admit(s string) (string, error) {
 	if strings.IndexByte(s, 0) >= 0 {
-		return "", fault.New(fault.NotText, "the new text holds a NUL character. Send UTF-8 text without NUL")
+		return "", fault.New(fault.NotText, "The new text holds a NUL character. Send UTF-8 text without NUL.")
 	}
 	if len(s) > t.maxBody() {
 		return "", errTooLarge()
@@ -120,5 +120,5 @@ func checkSize(stored []byte) ([]byte, error) {
 }
 
 func errTooLarge() error {
-	return fault.New(fault.TooLarge, "the document would pass the limit of %d MiB. Split it into several documents", MaxBytes>>20)
+	return fault.New(fault.TooLarge, "The document would pass the limit of %d MiB. Split it into several documents.", MaxBytes>>20)
 }

@@ -19,8 +19,13 @@ func Diff(before, after string) string {
 	return w.write([]span{{0, len(before), 0, len(after)}})
 }
 
-// Diff shows the change as unified hunks of bounded size, with LF endings and
-// long lines cut. Only the edited ranges are compared.
+// BriefDiff is Diff of bounded size, with LF endings and long lines cut.
+func BriefDiff(before, after string) string {
+	whole := Change{before: before, after: after, spans: []span{{0, len(before), 0, len(after)}}}
+	return whole.Diff()
+}
+
+// Diff is the change's BriefDiff. Only the edited ranges are compared.
 func (c *Change) Diff() string {
 	w := diffWriter{a: c.before, b: c.after, brief: true}
 	return w.write(c.spans)

@@ -31,12 +31,12 @@ func (t *Text) Apply(edits []Edit) (*Change, error) {
 	for i, edit := range edits {
 		if e.work+int64(len(edits)-i)*int64(len(e.body)+workPerEdit) > maxEditWork {
 			return nil, fault.New(fault.TooLarge,
-				"%d edits are too many for a document of this size: one call may search %d GiB in all. Send them in several calls",
+				"%d edits are too many for a document of this size: one call may search %d GiB in all. Send them in several calls.",
 				len(edits), maxEditWork>>30)
 		}
 		if err := e.apply(edit); err != nil {
 			if f, ok := errors.AsType[*fault.Error](err); ok && len(edits) > 1 {
-				return nil, fault.New(f.Code, "edit %d of %d failed, so none was applied: %s", i+1, len(edits), f.Message)
+				return nil, fault.New(f.Code, "Edit %d of %d failed, so none was applied: %s", i+1, len(edits), f.Message)
 			}
 			return nil, err
 		}
@@ -60,7 +60,7 @@ type editor struct {
 func (e *editor) apply(edit Edit) error {
 	if edit.Old == "" {
 		return fault.New(fault.InvalidArgument,
-			"oldText is empty. Quote the text to replace, or insert with doc_replace_lines")
+			"oldText is empty. Quote the text to replace, or insert with doc_replace_lines.")
 	}
 	replacement, err := e.text.admit(edit.New)
 	if err != nil {
@@ -112,6 +112,6 @@ func ambiguous(m *matcher, first int) error {
 		lines = append(lines, "…")
 	}
 	return fault.New(fault.AmbiguousMatch,
-		"oldText occurs %s times, at lines %s. Add surrounding text until it is unique, or set replaceAll to change every one",
+		"oldText occurs %s times, at lines %s. Add surrounding text until it is unique, or set replaceAll to change every one.",
 		count, strings.Join(lines, ", "))
 }

@@ -19,7 +19,7 @@ func noMatch(body, old string) error {
 	probe := narrow(body, old)
 	start, end := nearest(body, probe)
 	if start == end {
-		return fault.New(fault.NoMatch, "oldText is not in the document, nor is anything like it. Read the document again and copy the text exactly")
+		return fault.New(fault.NoMatch, "oldText is not in the document, nor is anything like it. Read the document again and copy the text exactly.")
 	}
 	start = max(LinesBack(body, start, 0), RuneStart(body, max(0, start-quoteMargin)))
 	end = min(LinesForward(body, end-1, 1), RuneStart(body, min(len(body), end+quoteMargin)))

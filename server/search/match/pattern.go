@@ -34,7 +34,7 @@ type Pattern struct {
 // Compile reads source as RE2 or, if literal is set, as plain text.
 func Compile(source string, literal, ignoreCase bool) (*Pattern, error) {
 	if len(source) > MaxPatternBytes {
-		return nil, fault.New(fault.TooLarge, "the pattern is longer than the limit of %d KiB. Search for a shorter part of it", MaxPatternBytes>>10)
+		return nil, fault.New(fault.TooLarge, "The pattern is longer than the limit of %d KiB. Search for a shorter part of it.", MaxPatternBytes>>10)
 	}
 	if literal {
 		source = regexp.QuoteMeta(source)
@@ -70,7 +70,7 @@ func invalid(err error) error {
 		}
 	}
 	return fault.New(fault.InvalidPattern,
-		"%s. The syntax is RE2, which has no look-around or back-references. To search for the text as it is, set literal to true", cause)
+		"The pattern is invalid: %s. The syntax is RE2, which has no look-around or back-references. To search for the text as it is, set literal to true.", cause)
 }
 
 func expandedSize(re *syntax.Regexp) int {
