@@ -59,7 +59,7 @@ func (c *Change) DeleteProject(ctx context.Context, name string) error {
 			return err
 		}
 	}
-	for _, table := range []string{"documents", "folders", "versions", "grants"} {
+	for _, table := range []string{"documents", "folders", "versions", "shares", "grants"} {
 		if err := c.exec(ctx, "DELETE FROM "+table+" WHERE tenant = $1 AND project = $2", c.Tenant, name); err != nil {
 			return err
 		}

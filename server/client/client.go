@@ -10,6 +10,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -69,6 +70,9 @@ func (c *Client) Do(ctx context.Context, method, route string, header http.Heade
 	}
 	if header != nil {
 		request.Header = header.Clone()
+		if length, err := strconv.ParseInt(header.Get("Content-Length"), 10, 64); err == nil {
+			request.ContentLength = length
+		}
 	}
 	request.Header.Set("Authorization", "Bearer "+c.token)
 	response, err := c.http.Do(request)

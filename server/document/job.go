@@ -16,6 +16,7 @@ type job struct {
 	Request
 	project Project
 	paths   []string
+	share   *share
 
 	plans []plan
 	// err fails the whole request.
@@ -69,7 +70,7 @@ func (j *job) plan(current []*Document) {
 	j.plans = make([]plan, len(j.Writes))
 	for i, w := range j.Writes {
 		j.plans[i].Before = current[i]
-		if j.fail(i, j.plans[i].make(&j.project, w)); j.err != nil {
+		if j.fail(i, j.plans[i].make(&j.project, j.share, w)); j.err != nil {
 			return
 		}
 	}
@@ -106,7 +107,7 @@ func (j *job) results() ([]Result, error) {
 	return results, nil
 }
 
-func (p *plan) make(project *Project, w Write) error {
+func (p *plan) make(project *Project, share *share, w Write) error {
 	var before *store.Document
 	var lockedFor []string
 	if p.Before != nil {
@@ -118,6 +119,9 @@ func (p *plan) make(project *Project, w Write) error {
 		return err
 	}
 	content, err := w.Make(p.Before)
+	if refusal := share.refusal(project.Caller.Via, w.Path); refusal != nil && !errors.Is(err, Delete) {
+		return refusal
+	}
 	version := store.Version{Path: w.Path, User: project.Caller.User, Credential: project.Caller.Credential.ID}
 	switch {
 	case errors.Is(err, Delete):

@@ -49,6 +49,8 @@ type Result struct {
 	Before, After *Document
 	// Err is why an independent write failed.
 	Err error
+	// Note, if any, is something more that the writer should be told.
+	Note string
 }
 
 // Write is the one way to change documents. It asks the policy, honours locks,
@@ -57,6 +59,9 @@ type Result struct {
 func (p *Project) Write(ctx context.Context, request Request) ([]Result, error) {
 	j, err := newJob(p, request)
 	if err != nil {
+		return nil, err
+	}
+	if j.share, err = p.loadShare(ctx); err != nil {
 		return nil, err
 	}
 	current, err := j.readCurrent(ctx)
@@ -75,6 +80,7 @@ func (p *Project) Write(ctx context.Context, request Request) ([]Result, error) 
 	// Planning here keeps the slow part outside the tenant's lock.
 	if j.plan(current); j.err == nil && !request.DryRun {
 		p.service.commit(j)
+		j.addNote(ctx)
 	}
 	return j.results()
 }

@@ -36,9 +36,15 @@ func EncodeBundle(files []File) (io.Reader, int64, error) {
 	return &parts, int64(len(parts[0]) + length), err
 }
 
-// DecodeBundle returns files whose contents share the bundle's memory.
-func DecodeBundle(bundle []byte) ([]File, error) {
-	line, rest, _ := bytes.Cut(bundle, []byte("\n"))
+// ReadBundle returns files whose contents share one buffer. The length, unless
+// negative, is a hint.
+func ReadBundle(r io.Reader, length int64) ([]File, error) {
+	// The hint is trusted only as far as an ordinary batch goes.
+	bundle := bytes.NewBuffer(make([]byte, 0, min(max(length, 0), batchBytes+batchFiles*256)+bytes.MinRead))
+	if _, err := bundle.ReadFrom(r); err != nil {
+		return nil, err
+	}
+	line, rest, _ := bytes.Cut(bundle.Bytes(), []byte("\n"))
 	// The longest path, escaped throughout, with a hash and a size.
 	const maxDescription = 2300
 	if len(line) > MaxBatch*maxDescription {

@@ -12,6 +12,7 @@ import (
 	"context"
 
 	"github.com/postern-mcp/postern/server/fault"
+	"github.com/postern-mcp/postern/server/folder/carry"
 )
 
 // Project is the documents of one project.
@@ -54,6 +55,13 @@ type File struct {
 	IfMatch string `json:"ifMatch,omitempty"`
 	Delete  bool   `json:"delete,omitzero"`
 	Content []byte `json:"-"`
+}
+
+// Share is what a project is told of the folder that it is kept in step with.
+type Share struct {
+	// Holder tells one folder's share from another's.
+	Holder string      `json:"holder"`
+	Rules  carry.Rules `json:"rules"`
 }
 
 // Outcome is the hash that an uploaded file now has, or why it was refused.

@@ -1,6 +1,7 @@
 package folder_test
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"io/fs"
@@ -233,13 +234,13 @@ func FuzzBundle(f *testing.F) {
 	f.Add([]byte(`[{"path":"a","size":2},{"path":"b","ifMatch":"00","delete":true}]` + "\n\x00\n"))
 	f.Add([]byte(`[{"path":"a","size":-1}]`))
 	f.Fuzz(func(t *testing.T, bundle []byte) {
-		decoded, err := folder.DecodeBundle(bundle)
+		decoded, err := folder.ReadBundle(bytes.NewReader(bundle), -1)
 		if err != nil {
 			return
 		}
 		body, length, _ := folder.EncodeBundle(decoded)
 		encoded, _ := io.ReadAll(body)
-		again, err := folder.DecodeBundle(encoded)
+		again, err := folder.ReadBundle(bytes.NewReader(encoded), length)
 		if err != nil || int64(len(encoded)) != length || !cmp.Equal(decoded, again, cmpopts.EquateEmpty()) {
 			t.Errorf("%q came back as %q: %v", bundle, encoded, err)
 		}

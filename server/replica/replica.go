@@ -145,13 +145,13 @@ func (t *Tenant) advance(ctx context.Context, before, latest store.Revision) err
 	if err != nil {
 		return err
 	}
-	t.apply(touchesBetween(at, latest, changes), latest)
+	t.apply(TouchesBetween(at, latest, changes), latest)
 	return nil
 }
 
-// touchesBetween joins the changes' touches, unless they fail to lead from one
+// TouchesBetween joins the changes' touches, unless they fail to lead from one
 // revision to the other: then the log has a gap, or the database was restored.
-func touchesBetween(from, to store.Revision, changes []store.LoggedChange) []store.Touch {
+func TouchesBetween(from, to store.Revision, changes []store.LoggedChange) []store.Touch {
 	var touches []store.Touch
 	for _, change := range changes {
 		if change.From != from {

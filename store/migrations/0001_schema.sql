@@ -108,6 +108,16 @@ CREATE TABLE versions (
 );
 CREATE INDEX versions_by_credential ON versions (tenant, credential, modified_at);
 
+-- A project that is kept in step with a folder on some machine's disk.
+CREATE TABLE shares (
+    tenant        {{.Text}} NOT NULL,
+    project       {{.Text}} NOT NULL,
+    holder        {{.Text}} NOT NULL,
+    rules         {{.Bytes}} NOT NULL,
+    running_until BIGINT NOT NULL,
+    PRIMARY KEY (tenant, project)
+);
+
 -- Records that committed with their change and wait to be chained.
 CREATE TABLE audit_pending (
     tenant  {{.Text}} NOT NULL,
