@@ -10,10 +10,8 @@ import (
 // before they arrived. That is what sets it apart from a single-flight group.
 type sharedRead struct {
 	mu sync.Mutex
-	// waiting is the round that has not begun, and that arrivals join.
-	waiting *round
-	// running is held by the round that is reading.
-	running sync.Mutex
+	// started is the latest round to have begun, and waiting the one that arrivals join.
+	started, waiting *round
 }
 
 type round struct {
@@ -21,31 +19,29 @@ type round struct {
 	err  error
 }
 
+var errInterrupted = errors.New("the read of the revision was interrupted")
+
 func (s *sharedRead) join(ctx context.Context, read func(context.Context) error) error {
 	s.mu.Lock()
-	r, leads := s.waiting, s.waiting == nil
+	r, previous, leads := s.waiting, s.started, s.waiting == nil
 	if leads {
-		r = &round{done: make(chan struct{})}
+		r = &round{done: make(chan struct{}), err: errInterrupted}
 		s.waiting = r
 	}
 	s.mu.Unlock()
-	if leads {
-		// Others depend on this read, so one caller hanging up must not end it.
-		s.lead(context.WithoutCancel(ctx), r, read)
+	if !leads {
+		<-r.done
+		return r.err
 	}
-	<-r.done
+
+	defer close(r.done)
+	if previous != nil {
+		<-previous.done
+	}
+	s.mu.Lock()
+	s.started, s.waiting = r, nil
+	s.mu.Unlock()
+	// Others depend on this read, so one caller hanging up must not end it.
+	r.err = read(context.WithoutCancel(ctx))
 	return r.err
 }
-
-func (s *sharedRead) lead(ctx context.Context, r *round, read func(context.Context) error) {
-	s.running.Lock()
-	defer s.running.Unlock()
-	defer close(r.done)
-	s.mu.Lock()
-	s.waiting = nil
-	s.mu.Unlock()
-	r.err = errInterrupted // stands if read panics
-	r.err = read(ctx)
-}
-
-var errInterrupted = errors.New("the read of the revision was interrupted")
