@@ -47,8 +47,9 @@ func hideSecrets(text string) string {
 	return secretLike.ReplaceAllLiteralString(text, "vk_…")
 }
 
-// quote makes a file's own text short and safe enough for a message.
-func quote(text string) string {
+// Quote makes text that someone typed fit for a message: short, on one line,
+// and without a token's secret.
+func Quote(text string) string {
 	const shown = 80
 	head := hideSecrets(text[:min(len(text), 8*shown)])
 	if runes := []rune(head); len(runes) > shown {

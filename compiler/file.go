@@ -33,7 +33,7 @@ func (r *reader) file(root *yaml.Node, file *File) {
 	}
 	rule := r.required(keys, root, "default", `add "default: deny"`)
 	if value := r.text(rule, "default"); value != "" && !strings.EqualFold(value, "deny") {
-		r.report(at(rule), `default must be "deny", not %s`, quote(value))
+		r.report(at(rule), `default must be "deny", not %s`, Quote(value))
 	}
 	file.Entries = r.entries(r.required(keys, root, "access", `"access: []" denies everyone`))
 	for _, node := range r.list(keys["tests"], "tests") {
@@ -71,7 +71,7 @@ func (r *reader) entries(list *yaml.Node) []Entry {
 		entry := r.entry(node)
 		entry.At = at(list.Content[i])
 		if line, repeated := namedOn[entry.Name]; repeated {
-			r.report(entry.At, "the name %s is repeated; the entry on line %d has it too", quote(entry.Name), line)
+			r.report(entry.At, "the name %s is repeated; the entry on line %d has it too", Quote(entry.Name), line)
 		} else if entry.Name != "" {
 			namedOn[entry.Name] = entry.At.Line
 		}
@@ -140,7 +140,7 @@ func (r *reader) mode(node *yaml.Node) string {
 	written := r.text(node, "mode")
 	mode := strings.ToLower(written)
 	if mode != "" && mode != ReadOnly && mode != ReadWrite {
-		r.report(at(node), `mode must be "ro" or "rw", not %s`, quote(written))
+		r.report(at(node), `mode must be "ro" or "rw", not %s`, Quote(written))
 	}
 	return mode
 }
@@ -188,7 +188,7 @@ func (r *reader) user(node *yaml.Node, key string) string {
 	}
 	user, err := names.User(written)
 	if err != nil {
-		r.report(at(node), "%s has %s, but %v", key, quote(written), err)
+		r.report(at(node), "%s has %s, but %v", key, Quote(written), err)
 	}
 	return user
 }
@@ -200,7 +200,7 @@ func (r *reader) path(node *yaml.Node, key string) string {
 	}
 	path, err := Prefix(written)
 	if err != nil {
-		r.report(at(node), "%s has %s, but %v", key, quote(written), err)
+		r.report(at(node), "%s has %s, but %v", key, Quote(written), err)
 	}
 	return path
 }

@@ -83,7 +83,7 @@ func (r *reader) mapping(node *yaml.Node, of *shape) fields {
 		key, value := r.follow(node.Content[i]), r.follow(node.Content[i+1])
 		switch line, repeated := firstAt[key.Value]; {
 		case repeated:
-			r.report(at(key), "the key %s is repeated; it is also on line %d", quote(key.Value), line)
+			r.report(at(key), "the key %s is repeated; it is also on line %d", Quote(key.Value), line)
 			continue
 		case key.ShortTag() == "!!merge" && key.Value == "<<":
 			merged = value
@@ -123,9 +123,9 @@ func (r *reader) reportUnknown(key *yaml.Node, of *shape) {
 	}
 	advice := "the keys are " + strings.Join(of.keys, ", ")
 	if near := nearest(key.Value, of.keys); near != "" {
-		advice = "did you mean " + quote(near) + "?"
+		advice = "did you mean " + Quote(near) + "?"
 	}
-	r.report(at(key), "unknown key %s in %s; %s", quote(key.Value), of.what, advice)
+	r.report(at(key), "unknown key %s in %s; %s", Quote(key.Value), of.what, advice)
 }
 
 func nearest(typed string, keys []string) string {
@@ -201,5 +201,5 @@ func describe(node *yaml.Node) string {
 		}
 		return "a string"
 	}
-	return "a value with the tag " + quote(node.ShortTag())
+	return "a value with the tag " + Quote(node.ShortTag())
 }

@@ -40,3 +40,9 @@ func (c *Change) DeleteGrant(ctx context.Context, user, project string) error {
 	c.Touch(Key{Kind: KindUser, Name: user})
 	return c.affectOne(ctx, ErrNotFound, "DELETE FROM grants WHERE tenant = $1 AND user_name = $2 AND project = $3", c.Tenant, user, project)
 }
+
+// CountHolders counts the enabled users, apart from one, who hold a role on the whole tenant.
+func (q *Queries) CountHolders(ctx context.Context, tenant, role, except string) (int, error) {
+	return selectOne(ctx, q, itself[int], `SELECT COUNT(*) FROM grants g JOIN users u ON u.tenant = g.tenant AND u.name = g.user_name
+		WHERE g.tenant = $1 AND g.project = '' AND g.role = $2 AND g.user_name <> $3 AND NOT u.disabled`, tenant, role, except)
+}
