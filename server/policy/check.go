@@ -54,6 +54,7 @@ func (s *survey) counterexample(classes []Class, expected compiler.Expectation) 
 	for _, class := range classes {
 		standing := s.standing(class.member())
 		regions := regionsOf(standing.Prefixes, []string{expected.Path})
+		s.spend(len(regions) / 10)
 		for _, r := range slices.DeleteFunc(regions, func(r region) bool { return !r.within(expected.Path) }) {
 			got := s.access(standing, r.example)
 			if s.err != nil {

@@ -21,17 +21,25 @@ type Class struct {
 }
 
 func (c Class) String() string {
-	credential := "any other token"
-	if c.OAuth {
-		credential = "OAuth"
-	} else if c.Token != "" {
-		credential = "token " + c.Token
+	switch {
+	case c.OAuth:
+		return c.who() + " with OAuth"
+	case c.Token == "":
+		return c.who() + " without OAuth"
+	case len(c.Users) == 0:
+		return "token " + printable(c.Token)
 	}
-	if len(c.Users) == 0 {
-		return "any other user with " + credential
-	}
-	return abridge(c.Users, 5) + " with " + credential
+	return c.who() + " with token " + printable(c.Token)
 }
+
+func (c Class) who() string {
+	if len(c.Users) == 0 {
+		return "any unnamed user"
+	}
+	return printable(abridge(c.Users, 5))
+}
+
+var everyCaller compiler.Caller
 
 // member is one caller of a class. No file can name the empty user or token.
 type member struct {

@@ -23,13 +23,14 @@ var errUndefined = errors.New("the result is undefined")
 // dataset is a data document that never changes, so one read transaction
 // serves every query on it.
 type dataset struct {
-	store storage.Store
-	txn   storage.Transaction
+	document ast.Object
+	store    storage.Store
+	txn      storage.Transaction
 }
 
 func newDataset(data ast.Object) dataset {
 	store := inmem.NewFromASTObject(data)
-	return dataset{store, storage.NewTransactionOrDie(context.Background(), store)}
+	return dataset{data, store, storage.NewTransactionOrDie(context.Background(), store)}
 }
 
 // prepare compiles a query for the value of an expression.

@@ -1,4 +1,4 @@
-package policy
+package policy_test
 
 import (
 	"encoding/json"
@@ -10,7 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
+	"github.com/open-policy-agent/opa/v1/ast"
+	"github.com/open-policy-agent/opa/v1/loader"
 	"github.com/open-policy-agent/opa/v1/tester"
 
 	"github.com/postern-mcp/postern/rego"
@@ -19,24 +20,6 @@ import (
 var update = flag.Bool("update", false, "rewrite rego/capabilities.json")
 
 const regoFolder = "../../rego"
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func equal[T any](t interface {
-	Helper()
-	Errorf(string, ...any)
-}, got, want T,
-) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("(-want +got):\n%s", diff)
-	}
-}
 
 func TestRegoTestsPass(t *testing.T) {
 	for _, folder := range append(must(filepath.Glob("../../docs/policies/*")), regoFolder) {
@@ -60,7 +43,10 @@ func TestEveryRuleIsEmbedded(t *testing.T) {
 }
 
 func TestCapabilitiesListJustTheBuiltinsInUse(t *testing.T) {
-	required := must(shippedRules()).compiler.Required
+	shipped := must(loader.NewFileLoader().WithFS(rego.Rules).All([]string{"postern"}))
+	compiler := ast.NewCompiler()
+	compiler.Compile(shipped.ParsedModules())
+	required := compiler.Required
 	var lines []string
 	for _, builtin := range required.Builtins {
 		lines = append(lines, "    "+string(must(json.Marshal(builtin.Minimal()))))

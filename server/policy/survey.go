@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 	"time"
+	"unique"
 
 	"github.com/open-policy-agent/opa/v1/ast"
 
@@ -19,7 +20,7 @@ const MaxQuestions = 1_000_000
 const unmatched = 1 << 30
 
 var errTooManyQuestions = fault.New(fault.TooLarge,
-	"an exact answer would take more than the limit of 1,000,000 policy questions; use fewer or narrower tests, or change less at once")
+	"an exact answer is past the limit of 1,000,000 policy questions; use fewer or narrower tests, or change less at once")
 
 // survey puts questions about one access file to the shipped rules. Its callers
 // are admins, so that only the file narrows them. After an error every answer
@@ -28,7 +29,8 @@ type survey struct {
 	engine    *Engine
 	file      *File
 	positions map[member]int
-	standings map[string]*Standing // by ceiling
+	ceilings  []unique.Handle[string] // by position
+	standings map[unique.Handle[string]]*Standing
 	asked     int
 	err       error
 }
@@ -38,7 +40,14 @@ const surveyProject = "project"
 func (e *Engine) survey(file *File) *survey {
 	shipped := &Engine{server: e.server}
 	err := shipped.Reload()
-	return &survey{engine: shipped, file: file, positions: map[member]int{}, standings: map[string]*Standing{}, err: err}
+	s := &survey{
+		engine: shipped, file: file, err: err,
+		positions: map[member]int{}, standings: map[unique.Handle[string]]*Standing{},
+	}
+	for _, entry := range file.Entries {
+		s.ceilings = append(s.ceilings, unique.Make(entry.Mode+"\n"+strings.Join(entry.Paths, "\n")))
+	}
+	return s
 }
 
 func (m member) caller() *Caller {
@@ -48,8 +57,9 @@ func (m member) caller() *Caller {
 	}
 }
 
-func (s *survey) mayAsk() bool {
-	if s.asked++; s.asked > MaxQuestions {
+// spend counts work against the limit, in units of one simple question.
+func (s *survey) spend(questions int) bool {
+	if s.asked += questions; s.asked > MaxQuestions {
 		s.err = cmp.Or(s.err, error(errTooManyQuestions))
 	}
 	return s.err == nil
@@ -57,7 +67,7 @@ func (s *survey) mayAsk() bool {
 
 // position finds the entry that a caller matches.
 func (s *survey) position(m member) int {
-	if !s.mayAsk() {
+	if !s.spend(1) {
 		return unmatched
 	}
 	position, known := s.positions[m]
@@ -79,12 +89,11 @@ func (s *survey) position(m member) int {
 }
 
 // ceiling is equal for entries that have the same mode and paths.
-func (s *survey) ceiling(position int) string {
+func (s *survey) ceiling(position int) unique.Handle[string] {
 	if position == unmatched {
-		return ""
+		return unique.Handle[string]{}
 	}
-	entry := s.file.Entries[position]
-	return entry.Mode + "\n" + strings.Join(entry.Paths, "\n")
+	return s.ceilings[position]
 }
 
 // standing is that of the caller, or of another under the same ceiling.
@@ -104,7 +113,8 @@ func (s *survey) standing(m member) *Standing {
 func (s *survey) access(standing *Standing, document string) Mode {
 	rules := s.engine.rules.Load()
 	allows := func(tool string) bool {
-		return s.mayAsk() && rules.decide(rules.call, rules.callInput(standing, documentCall(tool, document), time.Time{})).Allowed
+		return s.spend(1+len(standing.Prefixes)/500) &&
+			rules.decide(rules.call, rules.callInput(standing, documentCall(tool, document), time.Time{})).Allowed
 	}
 	if !allows("doc_read") {
 		return NoAccess

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/postern-mcp/postern/server/fault"
@@ -33,6 +34,14 @@ func abridge(items []string, limit int) string {
 		return strings.Join(items, ", ")
 	}
 	return fmt.Sprintf("%s and %d more", strings.Join(items[:limit], ", "), len(items)-limit)
+}
+
+// printable quotes text that a terminal or a log would not show as it is.
+func printable(s string) string {
+	if strings.ContainsFunc(s, func(r rune) bool { return !strconv.IsGraphic(r) }) {
+		return strconv.Quote(s)
+	}
+	return s
 }
 
 // worded gives a denied call a message that tells the agent what to do next.

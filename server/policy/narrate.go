@@ -1,0 +1,103 @@
+package policy
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/postern-mcp/postern/compiler"
+)
+
+// String gives the steps, one to a line, and then the raw trace if there is one.
+func (x *Explanation) String() string {
+	text := strings.Join(x.Steps, "\n") + "\n"
+	if x.Trace != "" {
+		text += "\n" + x.Trace
+	}
+	return text
+}
+
+func (x *Explanation) narrate(q Question, s *Standing) []string {
+	var steps []string
+	say := func(format string, args ...any) { steps = append(steps, printable(fmt.Sprintf(format, args...))) }
+
+	say("%s calls %s on the %s door.", describeCaller(q.Caller), describeCall(q.Call), q.Route.Door)
+	role := cmp.Or(string(s.Role), "none")
+	if !s.Gate.Allowed {
+		say("The gate turns the caller away: the profile is %s, the pin %s and the role %s.",
+			q.Caller.Credential.Profile, cmp.Or(q.Caller.Credential.Project, "none"), role)
+	} else {
+		say("The gate lets the caller in, with the role %s.", role)
+		x.narrateFile(q, s, say)
+	}
+	if x.Allowed {
+		say("Allowed: no rule stands against the call.")
+		return steps
+	}
+	for _, rule := range x.Rules {
+		say("%s", strings.TrimSpace(fmt.Sprintf("The rule at %s:%d denies it. %s", rule.File, rule.Line, rule.Guarantee)))
+	}
+	say("Denied, %s: %s", x.Code, x.Message)
+	return steps
+}
+
+func (x *Explanation) narrateFile(q Question, s *Standing, say func(string, ...any)) {
+	switch {
+	case q.Route.Door != ProjectDoor:
+		say("This door ignores the access file.")
+		return
+	case q.File == nil:
+		say("Neither the project nor _tenant has an access file.")
+		return
+	case len(q.File.Defects) > 0:
+		say("The access file is defective, so it matches nobody: %s", q.File.Defects[0])
+		return
+	}
+	for i, passed := range x.PassedOver {
+		reasons := make([]string, len(passed.Filters))
+		for j, filter := range passed.Filters {
+			reasons[j] = describeFilter(filter, q.File.Entries[i])
+		}
+		say("Entry %q (line %d) is passed over: %s.", passed.Entry, passed.Line, strings.Join(reasons, ", and "))
+	}
+	if s.Entry == "" {
+		say("No entry matches.")
+		return
+	}
+	say("Entry %q (line %d) matches, and gives %s on %s.", s.Entry, q.File.Entries[len(x.PassedOver)].At.Line,
+		s.Mode, cmp.Or(abridge(s.Prefixes, maxPrefixesShown), "the whole project"))
+}
+
+func describeFilter(filter string, entry compiler.Entry) string {
+	switch {
+	case filter == "token":
+		return "its token filter wants " + entry.Token
+	case filter == "users":
+		return "its users filter wants " + abridge(entry.Users, 5)
+	case *entry.OAuth:
+		return "its oauth filter wants an OAuth grant"
+	}
+	return "its oauth filter excludes OAuth grants"
+}
+
+func describeCaller(c *Caller) string {
+	user := "An unnamed user"
+	if c.User != "" {
+		user = "User " + c.User
+	}
+	switch {
+	case c.Credential.OAuth:
+		return user + ", with an OAuth grant,"
+	case c.Credential.ID != "":
+		return user + ", with token " + c.Credential.ID + ","
+	}
+	return user + ", without OAuth,"
+}
+
+func describeCall(call Call) string {
+	arguments := make([]string, len(call.Paths))
+	for i, path := range call.Paths {
+		arguments[i] = fmt.Sprintf("%s=%q", path.Argument, path)
+	}
+	return call.Tool + "(" + strings.Join(arguments, ", ") + ")"
+}
