@@ -1,11 +1,6 @@
 package policy
 
-import (
-	"strings"
-	"unique"
-
-	"github.com/postern-mcp/postern/compiler/docpath"
-)
+import "unique"
 
 // atlas remembers, for each ceiling of a file, what the rules say of its regions.
 type atlas struct {
@@ -48,26 +43,4 @@ func (a *atlas) chart(p placement) *chart {
 }
 
 // at gives the access to a region of this or any finer division.
-func (c *chart) at(path string) Mode {
-	// The reserved folder has many spellings. A chart of the whole project
-	// holds one, and any other chart those that its prefixes use.
-	if len(c.prefixes) == 0 && docpath.IsReserved(path) {
-		path = docpath.ReservedFolder
-	}
-	return nearest(c.modes, path)
-}
-
-// nearest finds the value for a path, or for the closest folder that holds it.
-// The root must have one.
-func nearest[V any](byPath map[string]V, path string) V {
-	for {
-		if value, ok := byPath[path]; ok || path == "" {
-			return value
-		}
-		path = parentOf(path)
-	}
-}
-
-func parentOf(path string) string {
-	return path[:strings.LastIndexByte(strings.TrimSuffix(path, "/"), '/')+1]
-}
+func (c *chart) at(path string) Mode { return nearest(c.modes, path) }

@@ -5,10 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/postern-mcp/postern/compiler"
-	"github.com/postern-mcp/postern/compiler/docpath"
 )
 
 // Class is a set of callers that some access files cannot tell apart.
@@ -141,57 +139,4 @@ func (p *population) classes(selected compiler.Caller) iter.Seq[Class] {
 			}
 		}
 	}
-}
-
-// region is a set of documents that some prefixes cannot tell apart.
-type region struct {
-	// path is one document, or a folder less the regions inside it. A folder
-	// ends in a slash, and "" is the project's root.
-	path string
-	// example is a document in the region.
-	example string
-}
-
-// regionsOf divides the project at the prefixes and at the reserved folder. A
-// folder comes before the regions inside it.
-func regionsOf(prefixes ...[]string) []region {
-	bounds := map[string]bool{"": true, docpath.ReservedFolder + "/": true, docpath.ReservedFolder: true}
-	for _, prefix := range slices.Concat(prefixes...) {
-		bounds[prefix] = true
-		bounds[folderOf(prefix)] = true
-	}
-	regions := make([]region, 0, len(bounds))
-	for _, path := range slices.Sorted(maps.Keys(bounds)) {
-		if !isFolder(path) {
-			regions = append(regions, region{path, path})
-		} else if example, ok := unusedName(path, bounds); ok {
-			regions = append(regions, region{path, example})
-		}
-	}
-	return regions
-}
-
-// unusedName fails only for a folder whose path leaves no room for a document.
-func unusedName(folder string, taken map[string]bool) (string, bool) {
-	name := folder + "example.md"
-	for i := int64(0); taken[name] || len(name) > docpath.MaxBytes; i++ {
-		if name = folder + strconv.FormatInt(i, 36); len(name) > docpath.MaxBytes {
-			return "", false
-		}
-	}
-	return name, true
-}
-
-// within reports whether a region is part of what a prefix names.
-func (r region) within(prefix string) bool {
-	return r.path == prefix || strings.HasPrefix(r.path, folderOf(prefix))
-}
-
-func isFolder(path string) bool { return path == "" || strings.HasSuffix(path, "/") }
-
-func folderOf(prefix string) string {
-	if isFolder(prefix) {
-		return prefix
-	}
-	return prefix + "/"
 }

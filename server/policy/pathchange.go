@@ -3,6 +3,8 @@ package policy
 import (
 	"slices"
 	"strings"
+
+	"github.com/postern-mcp/postern/compiler/docpath"
 )
 
 // Span is a part of a project. Its path reads like an entry's: `spec/` is a
@@ -11,6 +13,8 @@ type Span struct {
 	Path string `json:"path"`
 	// DocumentOnly leaves out the folder of that name.
 	DocumentOnly bool `json:"documentOnly,omitzero"`
+	// AnyCase extends the reserved name to all its letter cases.
+	AnyCase bool `json:"anyCase,omitzero"`
 }
 
 func (s Span) String() string {
@@ -66,6 +70,9 @@ func pathChanges(before, after *chart) []PathChange {
 			}
 		}
 		span := Span{Path: r.path, DocumentOnly: !isFolder(r.path) && transition(r.path+"/") != modes}
+		if r.path == anyReserved {
+			span = Span{Path: docpath.ReservedFolder, AnyCase: true}
+		}
 		if outer != unchanged {
 			changes[outer].Except = append(changes[outer].Except, span)
 		}

@@ -54,7 +54,7 @@ func TestDiffCatchesTheFallIntoAWiderEntry(t *testing.T) {
 	equal(t, must(engine.Diff(before, access(t, wide), nil)).String(), `ana, bo with token t1
   matched "intern", now matches "staff"
   + gains none -> rw on the whole project except _vance, spec/ (doc_write example.md is now allowed)
-  + gains none -> ro on _vance (doc_read _vance is now allowed)
+  + gains none -> ro on _vance (doc_read _vance/example.md is now allowed)
   + gains ro -> rw on spec/ (doc_write spec/example.md is now allowed)
 
 token t1

@@ -105,7 +105,7 @@ deny contains {"code": "policy_denied", "message": message} if some message in d
 # METADATA
 # description: A document that the operator hides from `doc_read` is closed to every other tool.
 deny contains {"code": "policy_denied", "message": message} if {
-	input.time # only given when there are such rules
+	input.time # The server gives it exactly when there are such rules.
 	some path in input.call.paths
 	regex.match(`[^/]$`, path)
 	some message in _objections({"tool": "doc_read", "paths": {"path": path}})

@@ -109,7 +109,7 @@ test_visibility[name] if {
 test_listed if call.listed == fixtures.reading with input.standing as _reader
 
 # fixtures/operator_test.rego holds the operator's rules that these tests meet.
-_under_operator(what) := {"standing": _open, "call": what, "time": "test"}
+_under_operator(what) := {"standing": _open, "call": what, "caller": {"user": "watched"}, "time": "noon"}
 
 test_operator_rules_deny[name] if {
 	some name, [what, want] in {
@@ -128,6 +128,10 @@ test_operator_rules_rank_between_the_path_and_the_role if {
 		with input.standing as _reader
 	call.decision.code == "policy_denied" with input as _under_operator(_on("doc_edit", "spec/a"))
 		with input.standing as _reader
+}
+
+test_a_server_without_operator_rules_skips_the_second_question if {
+	call.deny == set() with input as object.remove(_under_operator(_on("doc_read_lines", "a.key")), {"time"})
 }
 
 test_operator_rules_shorten_the_list if {

@@ -46,6 +46,11 @@ test_a_wrong_index_lets_nobody_in if {
 	entry.position == 4 with input.caller as _caller("cy", "t9", false) with data.access as everything_open
 }
 
+test_only_indexed_entries_are_examined if {
+	not entry.matched with input.caller as _caller("cy", "t9", false)
+		with data.access as object.union(_access, {"open": []})
+}
+
 test_failed_filters_are_named if {
 	item := {"token": "t1", "oauth": false, "users": ["ana"]}
 	entry.failed_filters(item) == {"token", "oauth", "users"} with input.caller as _caller("bo", "g1", true)

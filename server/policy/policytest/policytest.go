@@ -16,7 +16,7 @@ import (
 var Users = []string{"ana", "bo", "cy", "stranger"}
 
 // Prefixes are the paths that files use.
-var Prefixes = []string{"a", "a/", "a/b", "a/b/", "a-old/", "c.md", "_vance/x/", "_Vance/"}
+var Prefixes = []string{"a", "a/", "a/b", "a/b/", "a-old/", "c.md", "_vance", "_vance/x/", "_Vance/"}
 
 // Documents has one of each class that Prefixes can tell apart.
 var Documents = []string{
@@ -154,5 +154,8 @@ func CheckDiff(t testing.TB, diff *policy.Diff, before, after map[Caller]Outcome
 }
 
 func spans(s policy.Span, document string) bool {
+	if s.AnyCase {
+		document = strings.ToLower(document)
+	}
 	return s.Path == document || !s.DocumentOnly && Covers(s.Path, document)
 }
