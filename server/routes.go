@@ -6,6 +6,7 @@ import (
 	"github.com/labstack/echo/v4"
 	"github.com/labstack/echo/v4/middleware"
 
+	"github.com/postern-mcp/postern/server/api"
 	"github.com/postern-mcp/postern/server/intake"
 )
 
@@ -29,8 +30,16 @@ func (s *Server) routes() http.Handler {
 	probes := []string{http.MethodGet, http.MethodHead}
 	e.Match(probes, alivePath, func(c echo.Context) error { return c.String(http.StatusOK, "ok\n") })
 	e.Match(probes, readyPath, s.ready)
+	e.Any("/brain/:tenant/api/*", echo.WrapHandler(s.api()))
 
 	return intake.Handler(intake.DefaultLimits(), e)
+}
+
+func (s *Server) api() *api.API {
+	a := api.New(s.Auth, s.Audit)
+	a.AddAdmin(s.Admin)
+	a.AddDocuments(s.Documents)
+	return a
 }
 
 func (s *Server) ready(c echo.Context) error {

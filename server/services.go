@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 
+	"github.com/postern-mcp/postern/server/admin"
 	"github.com/postern-mcp/postern/server/audit"
 	"github.com/postern-mcp/postern/server/auth"
 	"github.com/postern-mcp/postern/server/document"
@@ -20,6 +21,7 @@ type Services struct {
 	Audit     *audit.Log
 	Auth      *auth.Service
 	Documents *document.Service
+	Admin     *admin.Service
 }
 
 func newServices(config *Config, st *store.Store, engine *policy.Engine) *Services {
@@ -28,6 +30,7 @@ func newServices(config *Config, st *store.Store, engine *policy.Engine) *Servic
 	s.Audit = audit.NewLog(st, config.Logger)
 	s.Auth = auth.New(s.Replica, engine)
 	s.Documents = document.New(s.Auth, s.Audit)
+	s.Admin = admin.New(s.Auth, s.Documents, s.Audit, config.PublicURL)
 	return s
 }
 

@@ -17,24 +17,22 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/labstack/echo/v4"
 
+	"github.com/postern-mcp/postern/server/audit"
 	"github.com/postern-mcp/postern/server/auth"
 )
 
 const root = "/brain/:tenant/api"
 
-// Authenticate passes a request to a tenant's API through the gate.
-type Authenticate func(r *http.Request, tenant string) (*auth.Caller, error)
-
 // API is the handler of all the routes.
 type API struct {
-	router       *echo.Echo
-	authenticate Authenticate
-	routes       []declared
+	router *echo.Echo
+	gate   gate
+	routes []declared
 }
 
 // New returns an API whose only route is its own description.
-func New(authenticate Authenticate) *API {
-	a := &API{router: echo.New(), authenticate: authenticate}
+func New(authority *auth.Service, log *audit.Log) *API {
+	a := &API{router: echo.New(), gate: gate{authority, log}}
 	a.router.HTTPErrorHandler = func(err error, c echo.Context) { WriteProblem(c.Response(), c.Request(), err) }
 	a.addDescription()
 	return a
@@ -137,7 +135,7 @@ func add[In any](a *API, route Route, output reflect.Type, do func(Exchange, In)
 	handler := func(c echo.Context) (err error) {
 		x := Exchange{Request: c.Request(), Writer: c.Response()}
 		if !route.Public {
-			if x.Caller, err = a.authenticate(x.Request, c.Param("tenant")); err != nil {
+			if x.Caller, err = a.gate.admit(x.Request, c.Param("tenant")); err != nil {
 				return err
 			}
 		}
