@@ -21,10 +21,13 @@ const (
 
 // Follower is told what a running share does.
 type Follower struct {
-	// Rules is called before the first pass, and before any that has new rules.
-	Rules  func(context.Context, carry.Rules) error
-	Report func(Report)
+	// Publish is called before the first pass, and before any that has new rules.
+	Publish func(context.Context, carry.Rules) error
+	Report  func(Report)
 }
+
+// Rules returns what the folder carries, as of the last scan.
+func (s *Sync) Rules() carry.Rules { return s.tree.Filter().Rules() }
 
 // Follow keeps the sides in step until the context ends or there is an error.
 func (s *Sync) Follow(ctx context.Context, follower Follower) error {
@@ -113,7 +116,7 @@ func (f *following) step(ctx context.Context) error {
 			"The system has no watches left for %d folders, so they are polled. On Linux, raise fs.inotify.max_user_watches.", f.watcher.Polled()))
 	}
 	if version := f.tree.Filter().Version(); version != f.published {
-		if err := f.Rules(ctx, f.tree.Filter().Rules()); err != nil {
+		if err := f.Publish(ctx, f.Rules()); err != nil {
 			return err
 		}
 		f.published = version

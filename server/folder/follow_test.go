@@ -32,8 +32,8 @@ func (p *pair) share(options folder.Options) (ended <-chan error, stop func()) {
 			var s *folder.Sync
 			if s, err = folder.Open(ctx, p.project, options); err == nil {
 				err = s.Follow(ctx, folder.Follower{
-					Rules:  func(context.Context, carry.Rules) error { return nil },
-					Report: func(folder.Report) {},
+					Publish: func(context.Context, carry.Rules) error { return nil },
+					Report:  func(folder.Report) {},
 				})
 				err = errors.Join(err, s.Close())
 			}

@@ -1,6 +1,7 @@
 package folder
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -108,7 +109,7 @@ func Open(ctx context.Context, project Project, options Options) (_ *Sync, err e
 	if s.Direction == Pull && group.Wait() != nil {
 		return nil, group.Wait()
 	}
-	if err = errors.Join(s.openTree(), group.Wait()); err != nil {
+	if err = cmp.Or(s.openTree(), group.Wait()); err != nil {
 		return nil, err
 	}
 	s.projectID = listing.ProjectID

@@ -51,8 +51,8 @@ func (p *Project) Changes(ctx context.Context, cursor string, wait bool) (folder
 			time.Sleep(gatherTime)
 		case <-time.After(pollInterval):
 			err = tenant.CatchUp(ctx)
-		case <-p.service.draining:
-			err = errDraining
+		case <-p.service.stopping:
+			err = errStopping
 		case <-ctx.Done():
 			err = ctx.Err()
 		}

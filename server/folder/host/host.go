@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 
 	"github.com/postern-mcp/postern/compiler/docpath"
 	"github.com/postern-mcp/postern/server/auth"
@@ -22,20 +21,15 @@ const loadedBytes = 16 << 20
 type Service struct {
 	auth      *auth.Service
 	documents *document.Service
-
-	draining chan struct{}
-	drain    sync.Once
+	stopping  <-chan struct{}
 }
 
-// New returns the service.
-func New(a *auth.Service, documents *document.Service) *Service {
-	return &Service{auth: a, documents: documents, draining: make(chan struct{})}
+// New returns the service. Closing stopping ends the requests that are only waiting.
+func New(a *auth.Service, documents *document.Service, stopping <-chan struct{}) *Service {
+	return &Service{auth: a, documents: documents, stopping: stopping}
 }
 
-// Drain ends the requests that are only waiting, so that the server can stop.
-func (s *Service) Drain() { s.drain.Do(func() { close(s.draining) }) }
-
-var errDraining = fault.New(fault.Unavailable, "The server is stopping. Try again shortly.")
+var errStopping = fault.New(fault.Unavailable, "The server is stopping. Try again shortly.")
 
 // Project is a [folder.Project] as one caller may use it, for one request.
 type Project struct {

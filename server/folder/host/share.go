@@ -86,8 +86,8 @@ func (p *Project) Heartbeat(ctx context.Context, holder string) error {
 	select {
 	case <-time.After(beatTime):
 		return nil
-	case <-p.service.draining:
-		return errDraining
+	case <-p.service.stopping:
+		return errStopping
 	case <-ctx.Done():
 		return p.StopShare(context.WithoutCancel(ctx), holder)
 	}
