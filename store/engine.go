@@ -18,6 +18,7 @@ type engine interface {
 	// in the given parameter, and the value to bind there.
 	oneOf(parameter string, values []string) (sql string, list any)
 	insert(ctx context.Context, tx *Tx, b *bulk) error
+	scrub(ctx context.Context, q *Queries) error
 }
 
 // bulk is an insert of many rows. A column's values all have one of the types

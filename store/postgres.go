@@ -95,6 +95,11 @@ func (postgresEngine) insert(ctx context.Context, tx *Tx, b *bulk) error {
 	return tx.exec(ctx, b.statement("SELECT * FROM unnest", parameters), arrays...)
 }
 
+// scrub frees the removed rows' space. PostgreSQL overwrites it only when it reuses it.
+func (postgresEngine) scrub(ctx context.Context, q *Queries) error {
+	return q.exec(ctx, "VACUUM documents, versions")
+}
+
 func column[T any](rows [][]any, index int) []T {
 	values := make([]T, len(rows))
 	for i, row := range rows {

@@ -108,6 +108,19 @@ func (sqliteEngine) insert(ctx context.Context, tx *Tx, b *bulk) error {
 	return nil
 }
 
+// scrub rewrites the file without its free pages, then empties the log that held the old ones.
+func (sqliteEngine) scrub(ctx context.Context, q *Queries) error {
+	if err := q.exec(ctx, "VACUUM"); err != nil {
+		return err
+	}
+	var frames int64
+	blocked, err := selectOne(ctx, q, func(blocked *bool) []any { return []any{blocked, &frames, &frames} }, "PRAGMA wal_checkpoint(TRUNCATE)")
+	if blocked {
+		return errors.New("a long read, such as a backup, keeps the write-ahead log in use")
+	}
+	return err
+}
+
 type sqliteConnector string
 
 func (sqliteConnector) Driver() driver.Driver { return &sqlite.Driver{} }

@@ -87,6 +87,15 @@ func (p *Project) At(ctx context.Context, path string, number int64) (*Document,
 	return &Document{Document: stored}, err
 }
 
+// ContentAt is At for a version that must have content.
+func (p *Project) ContentAt(ctx context.Context, path string, number int64) (*Document, error) {
+	d, err := p.At(ctx, path, number)
+	if err == nil && d.Deleted() {
+		return nil, fault.New(fault.InvalidArgument, "Version %d of %q is its deletion, so it has no content. Take the version before it.", number, path)
+	}
+	return d, err
+}
+
 // NoteRead records that the caller was given these versions. The doors do not
 // call it, since they record every call themselves.
 func (p *Project) NoteRead(versions ...store.Version) error {

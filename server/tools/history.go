@@ -8,7 +8,6 @@ import (
 
 	"github.com/postern-mcp/postern/server/audit"
 	"github.com/postern-mcp/postern/server/document"
-	"github.com/postern-mcp/postern/server/fault"
 	"github.com/postern-mcp/postern/server/mcp"
 	"github.com/postern-mcp/postern/server/search"
 	"github.com/postern-mcp/postern/server/text"
@@ -67,13 +66,9 @@ type restoreArguments struct {
 }
 
 func (s *Set) restore(ctx context.Context, c *Call, a restoreArguments) (mcp.Result, error) {
-	old, err := s.project(c).At(ctx, a.Path, a.Version)
+	old, err := s.project(c).ContentAt(ctx, a.Path, a.Version)
 	if err != nil {
 		return mcp.Result{}, err
-	}
-	if old.Deleted() {
-		return mcp.Result{}, fault.New(fault.InvalidArgument,
-			"Version %d of %q is its deletion. Restore the version before it, or use doc_delete.", a.Version, a.Path)
 	}
 	c.note(audit.Read, a.Path, a.Version)
 	written, err := s.commit(ctx, c, a.DryRun, document.Write{Path: a.Path, Make: func(current *document.Document) ([]byte, error) {

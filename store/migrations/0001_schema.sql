@@ -106,6 +106,7 @@ CREATE TABLE versions (
     undo        {{.Bytes}} NOT NULL,
     PRIMARY KEY (tenant, project, path, version)
 );
+CREATE INDEX deletions ON versions (tenant, project, path) WHERE hash = '';
 CREATE INDEX versions_by_credential ON versions (tenant, credential, modified_at);
 
 -- A project that is kept in step with a folder on some machine's disk.
