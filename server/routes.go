@@ -7,7 +7,9 @@ import (
 	"github.com/labstack/echo/v4/middleware"
 
 	"github.com/postern-mcp/postern/server/api"
+	"github.com/postern-mcp/postern/server/door"
 	"github.com/postern-mcp/postern/server/intake"
+	"github.com/postern-mcp/postern/server/tools"
 )
 
 const (
@@ -31,6 +33,10 @@ func (s *Server) routes() http.Handler {
 	e.Match(probes, alivePath, func(c echo.Context) error { return c.String(http.StatusOK, "ok\n") })
 	e.Match(probes, readyPath, s.ready)
 	e.Any("/brain/:tenant/api/*", echo.WrapHandler(s.api()))
+	door.New(door.Options{
+		Auth: s.Auth, Audit: s.Audit, Tools: tools.New(s.Auth, s.Documents, s.Search),
+		RateLimit: s.config.RateLimit, Logger: s.config.Logger,
+	}).Route(e)
 
 	return intake.Handler(intake.DefaultLimits(), e)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/postern-mcp/postern/server/document"
 	"github.com/postern-mcp/postern/server/policy"
 	"github.com/postern-mcp/postern/server/replica"
+	"github.com/postern-mcp/postern/server/search"
 	"github.com/postern-mcp/postern/store"
 )
 
@@ -21,6 +22,7 @@ type Services struct {
 	Audit     *audit.Log
 	Auth      *auth.Service
 	Documents *document.Service
+	Search    *search.Engine
 	Admin     *admin.Service
 }
 
@@ -29,6 +31,9 @@ func newServices(config *Config, st *store.Store, engine *policy.Engine) *Servic
 	s.Replica = replica.New(st, config.CacheBytes/2)
 	s.Audit = audit.NewLog(st, config.Logger)
 	s.Auth = auth.New(s.Replica, engine)
+	s.Auth.LimitFailures(config.RateLimit)
+	s.Search = search.New(st, config.CacheBytes/2)
+	s.Replica.Observe(s.Search.Observe)
 	s.Documents = document.New(s.Auth, s.Audit)
 	s.Admin = admin.New(s.Auth, s.Documents, s.Audit, config.PublicURL)
 	return s
@@ -37,4 +42,5 @@ func newServices(config *Config, st *store.Store, engine *policy.Engine) *Servic
 // run does the services' background work until ctx ends.
 func (s *Services) run(ctx context.Context, background *sync.WaitGroup) {
 	background.Go(func() { s.Audit.Run(ctx) })
+	context.AfterFunc(ctx, s.Search.Close)
 }

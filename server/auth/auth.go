@@ -23,6 +23,7 @@ type Service struct {
 
 	verifiers []Verifier
 	compiling singleflight.Group
+	failures  failures
 }
 
 // New returns a service that accepts the store's bearer tokens.
@@ -85,7 +86,7 @@ func (s *Service) Authenticate(ctx context.Context, tenantName, bearer string, o
 	}
 	tenant, err := s.Replica.CatchUp(ctx, strings.ToLower(tenantName))
 	if errors.Is(err, store.ErrNotFound) {
-		return nil, ErrUnauthenticated
+		return nil, s.failures.answer(ctx, origin)
 	}
 	if err != nil {
 		return nil, err
@@ -99,7 +100,7 @@ func (s *Service) Authenticate(ctx context.Context, tenantName, bearer string, o
 			return Identify(ctx, tenant, source, origin)
 		}
 	}
-	return nil, ErrUnauthenticated
+	return nil, s.failures.answer(ctx, origin)
 }
 
 // Identify returns the caller behind a proven credential, in a tenant that has caught up.

@@ -15,16 +15,16 @@ import (
 	"github.com/postern-mcp/postern/server/intake"
 	"github.com/postern-mcp/postern/server/mcp"
 	"github.com/postern-mcp/postern/server/policy"
+	"github.com/postern-mcp/postern/server/release"
 	"github.com/postern-mcp/postern/server/throttle"
 	"github.com/postern-mcp/postern/server/tools"
 )
 
 // Options are what the doors are built from.
 type Options struct {
-	Auth    *auth.Service
-	Audit   *audit.Log
-	Tools   *tools.Set
-	Version string
+	Auth  *auth.Service
+	Audit *audit.Log
+	Tools *tools.Set
 	// RateLimit is requests a second for each credential, over both doors. The
 	// burst is twice that, and 0 turns the limit off.
 	RateLimit float64
@@ -43,11 +43,11 @@ type Doors struct {
 }
 
 // New builds the doors.
-func New(options Options) (*Doors, error) {
+func New(options Options) *Doors {
 	d := &Doors{options: options, limiter: throttle.New[credentialKey](options.RateLimit, int(2*options.RateLimit))}
 	var err error
 	d.shell, err = mcp.New(mcp.Config[*visit, *tools.Call]{
-		Info:          mcp.Info{Name: "postern", Title: "Postern", Version: options.Version},
+		Info:          mcp.Info{Name: "postern", Title: "Postern", Version: release.Version()},
 		Tools:         options.Tools.All(),
 		Authenticate:  d.authenticate,
 		RateLimit:     d.limit,
@@ -61,7 +61,10 @@ func New(options Options) (*Doors, error) {
 		MaxBodyBytes: intake.MaxBodyBytes,
 		Logger:       options.Logger,
 	})
-	return d, err
+	if err != nil {
+		panic(err) // nothing in the options can cause it
+	}
+	return d
 }
 
 // Route adds the doors. Some clients add a trailing slash and others strip it, and
