@@ -7,7 +7,15 @@ FLAGS ?=
 GO ?= go
 OPA ?= $(GO) tool opa
 
-.PHONY: build run test lint lint-go lint-rego test-rego mutate dist
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
+
+# "./..." leaves out testdata, dot folders and other modules, so they are listed.
+find-dirs = $(sort $(patsubst %/,%,$(dir $(shell find ./.ci ./testdata -name node_modules -prune -o -name '$(1)' -print))))
+OTHER_MODULES = $(call find-dirs,go.mod)
+PACKAGES = ./... $(filter-out $(OTHER_MODULES) $(OTHER_MODULES:=/%),$(call find-dirs,*.go))
+
+.PHONY: build run test lint lint-go lint-rego lint-deploy test-rego mutate dist
 
 build:
 	$(GO) build -o bin/ ./cmd/postern
@@ -18,11 +26,12 @@ run: build
 test:
 	$(GO) test ./...
 
-lint: lint-go lint-rego
+lint: lint-go lint-rego lint-deploy
 
 lint-go:
-	$(GO) vet ./...
-	golangci-lint run ./...
+	$(GO) vet $(PACKAGES)
+	golangci-lint run $(PACKAGES)
+	for module in $(OTHER_MODULES); do (cd $$module && golangci-lint run ./...) || exit; done
 
 lint-rego:
 	$(OPA) fmt --list --fail rego
@@ -30,9 +39,20 @@ lint-rego:
 	$(OPA) check --capabilities rego/capabilities.json --ignore '*_test.rego' rego
 	regal lint rego
 
+# The unit's program is not installed here, so a copy names one that is.
+lint-deploy:
+	shellcheck -x .ci/run .ci/*.sh
+	actionlint
+	dockerfile-utils lint docs/deploy/Dockerfile
+	mkdir -p bin && sed 's|/usr/local/bin/postern|/bin/true|' docs/deploy/postern.service >bin/postern.service
+	systemd-analyze verify --man=no --recursive-errors=no bin/postern.service
+
 test-rego:
 	$(OPA) test --fail-on-empty rego
 	$(OPA) test --coverage --threshold 100 rego >/dev/null
 
 mutate:
 	$(GO) run ./testdata/mutate rego
+
+dist:
+	$(GO) run ./.ci/dist $(VERSION) $(PLATFORMS)

@@ -7,7 +7,7 @@ as_postgres() {
 }
 
 free_port() {
-	node -e 'const s = net.createServer().listen(0, "127.0.0.1", () => { console.log(`${s.address().port}`); s.close() })'
+	node -e 'const s = net.createServer().listen(0, "127.0.0.1", () => { console.log(String(s.address().port)); s.close() })'
 }
 
 start_postgres() {

@@ -2,7 +2,8 @@
 # Installs the programs that the checks need, where they are missing.
 
 tools=${POSTERN_CI_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/postern-ci}/tools
-conda_packages=(golangci-lint=2.12 regal=0.39 nodejs=22 actionlint shellcheck)
+conda_packages=(golangci-lint=2.12 regal=0.39 nodejs=22 actionlint=1.7 shellcheck=0.11)
+npm_packages=(dockerfile-utils@0.16)
 export PATH=$tools/bin:$PATH:/usr/sbin
 
 as_root() {
@@ -23,16 +24,18 @@ install_debian_packages() {
 	fi
 }
 
-install_conda_packages() {
-	if [ "$(cat "$tools/installed" 2>/dev/null)" != "${conda_packages[*]}" ]; then
+install_linters_and_node() {
+	local wanted="${conda_packages[*]} ${npm_packages[*]}"
+	if [ "$(cat "$tools/installed" 2>/dev/null)" != "$wanted" ]; then
 		rm -rf "$tools"
 		micromamba create -y -q -p "$tools" -c conda-forge "${conda_packages[@]}"
-		echo "${conda_packages[*]}" >"$tools/installed"
+		npm install --global --prefix "$tools" --ignore-scripts --no-audit --no-fund "${npm_packages[@]}"
+		echo "$wanted" >"$tools/installed"
 	fi
 }
 
 install_tools() {
 	install_debian_packages
-	install_conda_packages
+	install_linters_and_node
 	npm ci --prefix testdata/clients --ignore-scripts --no-audit --no-fund
 }

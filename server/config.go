@@ -8,6 +8,9 @@ import (
 	"net/netip"
 	"net/url"
 	"strings"
+	"time"
+
+	"github.com/postern-mcp/postern/server/edge"
 )
 
 // Config says how a server runs. Its zero values turn features off.
@@ -32,6 +35,13 @@ type Config struct {
 	// GlobalTools is the global door's allow-list. nil allows every tool.
 	GlobalTools []string
 
+	// TLSCert and TLSKey are PEM files.
+	TLSCert, TLSKey string
+	TrustedProxies  edge.Proxies
+	MetricsListen   string
+	// AuditRetention is how long audit records are kept. Zero is for good.
+	AuditRetention time.Duration
+
 	Logger *slog.Logger
 }
 
@@ -49,6 +59,12 @@ func (c *Config) check() (err error) {
 		return fmt.Errorf("%w: --listen takes a host and a port, such as 127.0.0.1:8484", ErrConfig)
 	case c.RateLimit < 0:
 		return fmt.Errorf("%w: --rate-limit cannot be negative", ErrConfig)
+	case (c.TLSCert == "") != (c.TLSKey == ""):
+		return fmt.Errorf("%w: --tls-cert and --tls-key go together", ErrConfig)
+	case c.TLSCert != "" && strings.HasPrefix(strings.ToLower(c.PublicURL), "http:"):
+		return fmt.Errorf("%w: with --tls-cert, --public-url starts with https://", ErrConfig)
+	case c.AuditRetention != 0 && c.AuditRetention < 24*time.Hour:
+		return fmt.Errorf("%w: --audit-retention is at least 1d (m means minutes)", ErrConfig)
 	case c.PublicURL != "":
 		c.PublicURL, err = canonicalOrigin(c.PublicURL)
 		return err

@@ -45,6 +45,7 @@ func (s *Server) api() *api.API {
 	a := api.New(s.Auth, s.Audit)
 	a.AddAdmin(s.Admin)
 	a.AddDocuments(s.Documents)
+	a.AddAudit(s.Activity)
 	return a
 }
 

@@ -5,11 +5,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
-	"net/netip"
 	"slices"
 	"sync"
 	"time"
@@ -26,9 +24,10 @@ type Server struct {
 	*Services
 	// URL reaches the server from this machine, and PublicURL from anywhere.
 	URL, PublicURL string
+	// MetricsURL is "" unless metrics are on.
+	MetricsURL string
 
 	config Config
-	http   *http.Server
 	// stopping ends when Close begins. Requests that wait for news end with it.
 	stopping context.Context //nolint:containedctx // it is the server's lifetime
 	stop     context.CancelFunc
@@ -71,30 +70,21 @@ func (s *Server) start(ctx context.Context) error {
 	if err := setUp(ctx, st, config); err != nil {
 		return err
 	}
-	listener, err := (&net.ListenConfig{}).Listen(ctx, "tcp", config.Listen)
+	listener, err := s.listen(ctx)
 	if err != nil {
-		return fmt.Errorf("%w; choose another address with --listen", err)
+		return err
 	}
-	s.URL = localURL(listener.Addr(), config.PublicURL)
 	s.PublicURL = cmp.Or(config.PublicURL, s.URL)
 	config.PublicURL = s.PublicURL
 
 	s.Services = newServices(config, st, engine)
 	s.runServices()
-	s.serve(listener)
-	return claim.announce(s.URL, config)
-}
-
-// localURL is the listener's own URL if it is reachable over loopback.
-func localURL(address net.Addr, publicURL string) string {
-	at, _ := netip.ParseAddrPort(address.String())
-	switch {
-	case at.Addr().IsUnspecified():
-		return fmt.Sprintf("http://127.0.0.1:%d", at.Port())
-	case at.Addr().IsLoopback():
-		return "http://" + at.String()
+	handler, err := s.front(ctx, s.routes())
+	if err != nil {
+		return err
 	}
-	return publicURL
+	s.serve(listener, handler)
+	return claim.announce(s.URL, config)
 }
 
 // runServices keeps their background work going until the last request has ended.
@@ -102,6 +92,9 @@ func (s *Server) runServices() {
 	ctx, cancel := context.WithCancel(context.Background())
 	var background sync.WaitGroup
 	s.run(ctx, &background)
+	if keep := s.config.AuditRetention; keep > 0 {
+		background.Go(func() { s.Audit.Retain(ctx, keep) })
+	}
 	s.onClose(func() error {
 		cancel()
 		background.Wait()
@@ -110,25 +103,25 @@ func (s *Server) runServices() {
 	})
 }
 
-func (s *Server) serve(listener net.Listener) {
-	s.http = &http.Server{
-		Handler:           s.routes(),
+func (s *Server) serve(listener net.Listener, handler http.Handler) {
+	server := &http.Server{
+		Handler:           handler,
 		ReadHeaderTimeout: 10 * time.Second,
 		IdleTimeout:       2 * time.Minute,
 		MaxHeaderBytes:    32 << 10,
 		ErrorLog:          slog.NewLogLogger(s.config.Logger.Handler(), slog.LevelDebug),
 	}
 	go func() {
-		if err := s.http.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 			s.failed <- err
 		}
 	}()
 	s.onClose(func() error {
 		ctx, cancel := context.WithTimeout(context.Background(), shutdownGrace)
 		defer cancel()
-		if s.http.Shutdown(ctx) != nil {
+		if server.Shutdown(ctx) != nil {
 			s.config.Logger.Warn("cut off requests that outlasted the shutdown", "grace", shutdownGrace)
-			return s.http.Close()
+			return server.Close()
 		}
 		return nil
 	})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 
+	"github.com/postern-mcp/postern/server/activity"
 	"github.com/postern-mcp/postern/server/admin"
 	"github.com/postern-mcp/postern/server/audit"
 	"github.com/postern-mcp/postern/server/auth"
@@ -24,6 +25,7 @@ type Services struct {
 	Documents *document.Service
 	Search    *search.Engine
 	Admin     *admin.Service
+	Activity  *activity.Service
 }
 
 func newServices(config *Config, st *store.Store, engine *policy.Engine) *Services {
@@ -36,6 +38,7 @@ func newServices(config *Config, st *store.Store, engine *policy.Engine) *Servic
 	s.Replica.Observe(s.Search.Observe)
 	s.Documents = document.New(s.Auth, s.Audit)
 	s.Admin = admin.New(s.Auth, s.Documents, s.Audit, config.PublicURL)
+	s.Activity = &activity.Service{Auth: s.Auth, Log: s.Audit}
 	return s
 }
 

@@ -29,24 +29,32 @@ func CreateTenant(ctx context.Context, st *store.Store, secret token.Secret, bef
 		if err := c.CreateProject(ctx, names.SystemProject); err != nil {
 			return err
 		}
-		if err := c.PutUser(ctx, store.User{Name: FirstAdmin, Kind: string(policy.Human)}); err != nil {
+		admin := store.User{Name: FirstAdmin, Kind: string(policy.Human)}
+		if err := installAdmin(ctx, c, admin, secret, "tenant.create", "first admin token"); err != nil {
 			return err
 		}
-		if err := c.PutGrant(ctx, store.Grant{User: FirstAdmin, Role: string(policy.Admin)}); err != nil {
-			return err
-		}
-		first, err := c.CreateToken(ctx, secret,
-			token.Details{Label: "first admin token", CreatedBy: FirstAdmin, ExpiresAt: c.Now.Add(adminTokenLifetime)},
-			store.Holder{User: FirstAdmin, Profile: string(policy.ProfileAccount)})
-		if err != nil {
-			return err
-		}
-		c.Audit((&audit.Record{
-			Time: c.Now, Via: audit.ViaOperator, Action: "tenant.create", Allowed: true,
-			Target: c.Tenant, Detail: "admin=" + FirstAdmin + " token=" + first.ID,
-		}).AppendLine(nil))
 		return beforeCommit()
 	})
+}
+
+// installAdmin saves the user as a tenant admin who holds the secret, and records the action.
+func installAdmin(ctx context.Context, c *store.Change, user store.User, secret token.Secret, action, label string) error {
+	if err := c.PutUser(ctx, user); err != nil {
+		return err
+	}
+	if err := c.PutGrant(ctx, store.Grant{User: user.Name, Role: string(policy.Admin)}); err != nil {
+		return err
+	}
+	issued, err := c.CreateToken(ctx, secret,
+		token.Details{Label: label, CreatedBy: user.Name, ExpiresAt: c.Now.Add(adminTokenLifetime)},
+		store.Holder{User: user.Name, Profile: string(policy.ProfileAccount)})
+	if err != nil {
+		return err
+	}
+	c.Audit((&audit.Record{
+		Via: audit.ViaOperator, Action: action, Allowed: true, Target: c.Tenant, Detail: "admin=" + user.Name + " token=" + issued.ID,
+	}).AppendLine(nil))
+	return nil
 }
 
 // setUp creates the default tenant in an empty store. Of replicas that start

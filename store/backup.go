@@ -122,7 +122,8 @@ func (q *Queries) dump(ctx context.Context, t table, write func(backupChunk) err
 }
 
 // Restore loads a backup into a store that has no tenants: all of it, or nothing.
-func (s *Store) Restore(ctx context.Context, r io.Reader) (BackupInfo, error) {
+// Each tenant then takes a new revision, in which record must leave its audit record.
+func (s *Store) Restore(ctx context.Context, r io.Reader, record func(*Change, BackupInfo)) (BackupInfo, error) {
 	ctx = Patient(ctx)
 	schema, err := readLayout(ctx)
 	if err != nil {
@@ -151,7 +152,16 @@ func (s *Store) Restore(ctx context.Context, r io.Reader) (BackupInfo, error) {
 		} else if used {
 			return ErrNotEmpty
 		}
-		return tx.load(ctx, schema, decoder, info.Rows)
+		if err := tx.load(ctx, schema, decoder, info.Rows); err != nil {
+			return err
+		}
+		tenants, err := tx.Tenants(ctx)
+		for _, tenant := range tenants {
+			if err == nil {
+				err = (&Change{Tenant: tenant}).run(ctx, tx, func(c *Change) error { record(c, info); return nil })
+			}
+		}
+		return err
 	})
 }
 

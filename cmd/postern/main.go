@@ -21,7 +21,12 @@ import (
 type commands struct {
 	Serve serveCommand `cmd:"" help:"Run the server."`
 
-	Tenant tenantCommand `cmd:"" help:"Create tenants."`
+	Tenant  tenantCommand  `cmd:"" help:"Create tenants."`
+	Audit   auditCommand   `cmd:"" help:"Read, follow and verify the audit log."`
+	Backup  backupCommand  `cmd:"" help:"Copy the whole store into a file."`
+	Restore restoreCommand `cmd:"" help:"Fill an empty store from a backup, on either engine."`
+	Recover recoverCommand `cmd:"" help:"Get an admin's token when all are lost."`
+	Version versionCommand `cmd:"" help:"Print the program's version."`
 }
 
 const (

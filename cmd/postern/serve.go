@@ -9,11 +9,13 @@ import (
 	"os/signal"
 	"runtime/debug"
 	"syscall"
+	"time"
 
 	"github.com/dustin/go-humanize"
 
 	"github.com/postern-mcp/postern/cmd/postern/cli"
 	"github.com/postern-mcp/postern/server"
+	"github.com/postern-mcp/postern/server/edge"
 	"github.com/postern-mcp/postern/store"
 )
 
@@ -24,25 +26,39 @@ type storeFlags struct {
 }
 
 func (f storeFlags) open(ctx context.Context) (*store.Store, error) {
+	return f.openWith(ctx, store.Open)
+}
+
+// openExisting is for commands to which a new, empty store would be a mistake.
+func (f storeFlags) openExisting(ctx context.Context) (*store.Store, error) {
+	return f.openWith(ctx, store.OpenExisting)
+}
+
+func (f storeFlags) openWith(ctx context.Context, open func(context.Context, string, string) (*store.Store, error)) (*store.Store, error) {
 	dir, err := f.Dir()
 	if err != nil && f.Database == "" {
 		return nil, err
 	}
-	return store.Open(ctx, dir, f.Database)
+	return open(ctx, dir, f.Database)
 }
 
 // serveFlags are the flags of serve, which share takes too.
 type serveFlags struct {
 	storeFlags
-	Listen         string     `help:"The address to listen on." default:"127.0.0.1:8484"`
-	PublicURL      string     `help:"Where clients reach the server. Needed when --listen is beyond loopback." placeholder:"URL"`
-	AdminTokenFile string     `help:"A file that supplies the first admin's token, for disks that do not last." placeholder:"FILE" type:"path"`
-	RateLimit      float64    `help:"Door requests a second for each credential; 0 turns the limit off." default:"100"`
-	CacheSize      byteSize   `help:"Memory for cached documents and search; 0 turns caching off." default:"512MiB"`
-	Policy         string     `help:"A folder or bundle of your own Rego, which can add denials. SIGHUP reloads it." placeholder:"PATH" type:"path"`
-	GlobalTools    []string   `help:"The only tools that the global door offers (default: all)." placeholder:"TOOL"`
-	LogLevel       slog.Level `help:"debug, info, warn or error." default:"info"`
-	LogFormat      string     `help:"text or json." enum:"text,json" default:"text"`
+	Listen         string       `help:"The address to listen on." default:"127.0.0.1:8484"`
+	PublicURL      string       `help:"Where clients reach the server. Needed when --listen is beyond loopback." placeholder:"URL"`
+	AdminTokenFile string       `help:"A file that supplies the first admin's token, for disks that do not last." placeholder:"FILE" type:"path"`
+	RateLimit      float64      `help:"Door requests a second for each credential; 0 turns the limit off." default:"100"`
+	CacheSize      byteSize     `help:"Memory for cached documents and search; 0 turns caching off." default:"512MiB"`
+	Policy         string       `help:"A folder or bundle of your own Rego, which can add denials. SIGHUP reloads it." placeholder:"PATH" type:"path"`
+	GlobalTools    []string     `help:"The only tools that the global door offers (default: all)." placeholder:"TOOL"`
+	TLSCert        string       `name:"tls-cert" help:"Serve HTTPS with this PEM certificate chain. A renewed one is picked up." placeholder:"FILE" type:"path"`
+	TLSKey         string       `name:"tls-key" help:"The certificate's PEM private key." placeholder:"FILE" type:"path"`
+	TrustedProxies []edge.Proxy `help:"The addresses or ranges of the proxies whose X-Forwarded-For is believed." placeholder:"CIDR"`
+	MetricsListen  string       `help:"Serve Prometheus metrics on this separate address, without authentication." placeholder:"ADDRESS"`
+	AuditRetention cli.Duration `help:"Remove audit records older than this, such as 400d (default: keep them all)." placeholder:"AGE"`
+	LogLevel       slog.Level   `help:"debug, info, warn or error." default:"info"`
+	LogFormat      string       `help:"text or json." enum:"text,json" default:"text"`
 }
 
 type byteSize int64
@@ -61,7 +77,9 @@ func (f *serveFlags) config() (server.Config, error) {
 	return server.Config{
 		DataDir: dir, Database: f.Database, Listen: f.Listen, PublicURL: f.PublicURL, AdminTokenFile: f.AdminTokenFile,
 		RateLimit: f.RateLimit, CacheBytes: int64(f.CacheSize), Policy: f.Policy, GlobalTools: f.GlobalTools,
-		Logger: f.logger(),
+		TLSCert: f.TLSCert, TLSKey: f.TLSKey, TrustedProxies: f.TrustedProxies, MetricsListen: f.MetricsListen,
+		AuditRetention: time.Duration(f.AuditRetention),
+		Logger:         f.logger(),
 	}, err
 }
 

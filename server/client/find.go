@@ -94,9 +94,14 @@ func Find(s Settings) (*Client, error) {
 	if u, err := url.Parse(s.URL); err != nil || u.Host == "" || u.User != nil || u.RawQuery != "" || u.Scheme != "http" && u.Scheme != "https" {
 		return nil, errors.New("the server's URL must look like https://postern.example.com")
 	}
+	return New(s.URL, TenantOf(s.Tenant, s.Token), s.Token), nil
+}
+
+// TenantOf returns the tenant that was named, or else the credential's, or else the default.
+func TenantOf(named, credential string) string {
 	// Any other credential is a JWT, which names no tenant.
-	scope, _, _ := token.Parse(s.Token)
-	return New(s.URL, strings.ToLower(cmp.Or(s.Tenant, scope, DefaultTenant)), s.Token), nil
+	scope, _, _ := token.Parse(strings.TrimSpace(credential))
+	return strings.ToLower(cmp.Or(named, scope, DefaultTenant))
 }
 
 // ReadToken reads a file that holds one token, however an editor saved it.
