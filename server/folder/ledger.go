@@ -12,6 +12,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/postern-mcp/postern/server/folder/statefile"
 	"github.com/postern-mcp/postern/store"
 )
 
@@ -56,7 +57,7 @@ func openLedger(dataDir, projectID, dir string, readOnly bool) (_ *ledger, err e
 	name := filepath.Join(dataDir, "folders", store.Hash([]byte(projectID + "\n" + dir))[:32])
 	l := &ledger{name: name, entries: map[string]agreement{}}
 	if !readOnly {
-		if l.lock, err = lockFile(name + ".lock"); err != nil {
+		if l.lock, err = statefile.Lock(name, ErrBusy); err != nil {
 			return nil, err
 		}
 	}
@@ -79,18 +80,6 @@ func openLedger(dataDir, projectID, dir string, readOnly bool) (_ *ledger, err e
 		return nil, errors.Join(err, l.close())
 	}
 	return l, nil
-}
-
-func lockFile(name string) (*flock.Flock, error) {
-	if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
-		return nil, err
-	}
-	lock := flock.New(name)
-	locked, err := lock.TryLock()
-	if err == nil && !locked {
-		err = ErrBusy
-	}
-	return lock, err
 }
 
 // A canonical path has no tab or line break.
@@ -172,7 +161,7 @@ func (l *ledger) rewrite() error {
 		l.file.Close()
 	}
 	l.lines, l.unsaved = len(l.entries), nil
-	if err := replaceFile(l.name, text); err != nil {
+	if err := statefile.Replace(l.name, text); err != nil {
 		return err
 	}
 	return l.reopen()
@@ -194,15 +183,3 @@ func (l *ledger) close() error {
 	return err
 }
 
-// replaceFile writes a private file of the data folder, all or nothing.
-func replaceFile(name string, content []byte) error {
-	file, err := os.OpenFile(name+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(content)
-	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), name)
-}

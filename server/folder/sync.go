@@ -35,6 +35,8 @@ type Options struct {
 	// DataDir holds what is remembered, and is never carried.
 	DataDir   string
 	Direction Direction
+	// ProjectID, if set, is the ID that the project must have.
+	ProjectID string
 	// Paths are the canonical prefixes to carry. None means all.
 	Paths []string
 	// Delete carries deletions in a push or pull. In both directions they always
@@ -56,7 +58,7 @@ type Sync struct {
 	// scratch stands in for the folder that a dry run would create.
 	scratch string
 
-	projectID, cursor string
+	cursor string
 	// rulesVersion is that of the rules by which every path has been judged.
 	rulesVersion int
 	// caution is nil unless the sync runs both ways.
@@ -112,8 +114,8 @@ func Open(ctx context.Context, project Project, options Options) (_ *Sync, err e
 	if err = cmp.Or(s.openTree(), group.Wait()); err != nil {
 		return nil, err
 	}
-	s.projectID = listing.ProjectID
-	if s.ledger, err = openLedger(s.DataDir, s.projectID, s.Dir, s.DryRun); err != nil {
+	s.ProjectID = cmp.Or(s.ProjectID, listing.ProjectID)
+	if s.ledger, err = openLedger(s.DataDir, s.ProjectID, s.Dir, s.DryRun); err != nil {
 		return nil, err
 	}
 	if err = s.recover(); err != nil {
@@ -129,26 +131,19 @@ func (s *Sync) openTree() error {
 			return err
 		}
 	}
-	dataDir, err := disk.RealPath(s.DataDir)
-	if err != nil {
-		return err
-	}
-	dir := s.Dir
-	if _, err = os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
-		switch {
-		case s.Direction != Pull:
-			err = fmt.Errorf("there is no folder %s", dir)
-		case s.DryRun:
-			s.scratch, err = os.MkdirTemp("", "postern")
-			dir = s.scratch
-		default:
-			err = os.MkdirAll(dir, 0o777) //nolint:gosec // the user's umask decides
-		}
+	dir, err := s.Dir, disk.CheckFolder(s.Dir, s.DataDir)
+	switch {
+	case s.Direction != Pull || !errors.Is(err, disk.ErrNoFolder):
+	case s.DryRun:
+		s.scratch, err = os.MkdirTemp("", "postern")
+		dir = s.scratch
+	default:
+		err = os.MkdirAll(dir, 0o777) //nolint:gosec // the user's umask decides
 	}
 	if err != nil {
 		return err
 	}
-	if s.tree, err = disk.Open(dir, dataDir, s.Paths); err != nil {
+	if s.tree, err = disk.Open(dir, s.DataDir, s.Paths); err != nil {
 		return err
 	}
 	return s.tree.Scan()
@@ -211,7 +206,7 @@ func (s *Sync) catchUp(ctx context.Context) error {
 }
 
 func (s *Sync) absorb(ctx context.Context, listing Listing) error {
-	if listing.ProjectID != s.projectID {
+	if listing.ProjectID != s.ProjectID {
 		return ErrProjectReplaced
 	}
 	if listing.Complete {

@@ -24,6 +24,8 @@ const MaxFileSize = 8 << 20
 var (
 	// ErrChanged means that a file is no longer what the last scan found.
 	ErrChanged = errors.New("it kept changing on disk")
+	// ErrNoFolder means that the folder does not exist.
+	ErrNoFolder = errors.New("there is no folder")
 	// ErrVanished means that the folder itself was removed, moved or replaced.
 	ErrVanished = errors.New("the folder has vanished")
 )
@@ -88,18 +90,31 @@ func RealPath(dir string) (string, error) {
 	return resolved, err
 }
 
-// Open returns the unscanned tree of the folder at a real path. It carries only
-// the given prefixes, if any, and never the data folder, also a real path.
-func Open(path, dataPath string, prefixes []string) (*Tree, error) {
-	if rel, err := filepath.Rel(dataPath, path); err == nil && filepath.IsLocal(rel) {
-		return nil, fmt.Errorf("%s is part of the data folder, which is never carried; choose another --data", path)
+// CheckFolder says why the folder at a real path cannot be carried, if it cannot.
+func CheckFolder(path, dataDir string) error {
+	dataPath, err := RealPath(dataDir)
+	if err != nil {
+		return err
 	}
+	if rel, err := filepath.Rel(dataPath, path); err == nil && filepath.IsLocal(rel) {
+		return fmt.Errorf("%s is part of the data folder, which is never carried; choose another --data", path)
+	}
+	info, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%w %s", ErrNoFolder, path)
+	}
+	if err == nil && !info.IsDir() {
+		return fmt.Errorf("%s is not a folder", path)
+	}
+	return err
+}
+
+// Open returns the unscanned tree of a folder that has passed CheckFolder. It
+// carries only the given prefixes, if any, and never the data folder.
+func Open(path, dataPath string, prefixes []string) (*Tree, error) {
 	info, err := os.Stat(path)
 	if err != nil {
 		return nil, err
-	}
-	if !info.IsDir() {
-		return nil, fmt.Errorf("%s is not a folder", path)
 	}
 	root, err := os.OpenRoot(path)
 	if err != nil {
