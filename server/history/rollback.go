@@ -3,6 +3,7 @@ package history
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/postern-mcp/postern/server/auth"
@@ -64,6 +65,8 @@ func (s *Service) RollBack(ctx context.Context, caller *auth.Caller, id string, 
 	if issued.User == "" && len(written) == 0 {
 		return Rollback{}, fault.New(fault.NotFound, "There is no token or OAuth grant with that id. Give its id, never its secret.")
 	}
+	// A folder's documents go first, as one of its name may be coming back.
+	slices.Reverse(written)
 	r := &rollback{service: s, report: Rollback{Credential: id, User: issued.User, Applied: !dryRun}, diffRoom: diffBytes}
 	for len(written) > 0 {
 		p, err := s.documents.Open(ctx, caller, written[0].Project)
@@ -74,6 +77,7 @@ func (s *Service) RollBack(ctx context.Context, caller *auth.Caller, id string, 
 			return Rollback{}, err
 		}
 	}
+	slices.Reverse(r.report.Documents)
 	return r.report, nil
 }
 
