@@ -165,18 +165,21 @@ func TestRollbackSinceAndWhoMay(t *testing.T) {
 	p.expect("a.md", "early")
 }
 
-func TestRollbackRestoresADocumentThatBecameAFolder(t *testing.T) {
+func TestRollbackSwapsDocumentsAndFoldersBack(t *testing.T) {
 	p := newPast(t, storetest.SQLite(t))
 	p.write("notes", "a:one", "o:"+noDocument)
 	for i := range 210 {
 		p.write(fmt.Sprint("notes/", i), "o:new")
 	}
+	p.write("plans/a", "a:two", "o:"+noDocument)
+	p.write("plans", "o:new")
 	for _, dryRun := range []bool{true, false} {
-		if got := p.rollBack(p.other.TokenID, api.RollingBack{DryRun: dryRun}); got["notes"] != history.Restored || len(got) != 211 {
+		if got := p.rollBack(p.other.TokenID, api.RollingBack{DryRun: dryRun}); got["notes"] != history.Restored || len(got) != 213 {
 			t.Fatalf("dry run %v: notes is %q, of %d documents", dryRun, got["notes"], len(got))
 		}
 	}
 	p.expect("notes", "one")
+	p.expect("plans/a", "two")
 }
 
 func TestPruneKeepsEveryMomentSinceTheCutoff(t *testing.T) {

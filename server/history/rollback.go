@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -65,19 +66,17 @@ func (s *Service) RollBack(ctx context.Context, caller *auth.Caller, id string, 
 	if issued.User == "" && len(written) == 0 {
 		return Rollback{}, fault.New(fault.NotFound, "There is no token or OAuth grant with that id. Give its id, never its secret.")
 	}
-	// A folder's documents go first, as one of its name may be coming back.
-	slices.Reverse(written)
 	r := &rollback{service: s, report: Rollback{Credential: id, User: issued.User, Applied: !dryRun}, diffRoom: diffBytes}
-	for len(written) > 0 {
-		p, err := s.documents.Open(ctx, caller, written[0].Project)
-		if err != nil {
-			return Rollback{}, err
-		}
-		if written, err = r.undoSome(ctx, p, written); err != nil {
-			return Rollback{}, err
-		}
+	if err := r.undoAll(ctx, caller, written); err != nil {
+		return Rollback{}, err
 	}
-	slices.Reverse(r.report.Documents)
+	r.reviving = true
+	if err := r.undoAll(ctx, caller, r.deleted); err != nil {
+		return Rollback{}, err
+	}
+	slices.SortFunc(r.report.Documents, func(a, b Undone) int {
+		return cmp.Or(cmp.Compare(a.Project, b.Project), cmp.Compare(a.Path, b.Path))
+	})
 	return r.report, nil
 }
 
@@ -85,6 +84,22 @@ type rollback struct {
 	service  *Service
 	report   Rollback
 	diffRoom int
+	// deleted documents come back last, when what took their names is gone.
+	deleted  []store.Written
+	reviving bool
+}
+
+func (r *rollback) undoAll(ctx context.Context, caller *auth.Caller, written []store.Written) error {
+	for len(written) > 0 {
+		p, err := r.service.documents.Open(ctx, caller, written[0].Project)
+		if err != nil {
+			return err
+		}
+		if written, err = r.undoSome(ctx, p, written); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // undoSome handles one commit's worth of the project's documents, and returns the rest.
@@ -100,7 +115,10 @@ func (r *rollback) undoSome(ctx context.Context, p *document.Project, written []
 			return nil, err
 		case err != nil:
 			r.report.Documents = append(r.report.Documents, left(w.Project, w.Path, err))
-		case !u.target.equal(stateOf(u.current)):
+		case u.target.equal(stateOf(u.current)):
+		case u.current == nil && !r.reviving:
+			r.deleted = append(r.deleted, w)
+		default:
 			writes, reportedAt = append(writes, u.write(w.Path)), append(reportedAt, len(r.report.Documents))
 			r.report.Documents = append(r.report.Documents, r.describe(w, u))
 			bytes += len(u.target.content) + len(stateOf(u.current).content)
