@@ -8,6 +8,8 @@ import (
 	"net/netip"
 	"net/url"
 	"strings"
+
+	"github.com/postern-mcp/postern/server/signin/provider"
 	"time"
 
 	"github.com/postern-mcp/postern/server/edge"
@@ -34,6 +36,8 @@ type Config struct {
 	Policy string
 	// GlobalTools is the global door's allow-list. nil allows every tool.
 	GlobalTools []string
+	// OIDC is the provider at which people sign in. Login links work without one.
+	OIDC provider.Config
 
 	// TLSCert and TLSKey are PEM files.
 	TLSCert, TLSKey string
@@ -52,6 +56,9 @@ var ErrConfig = errors.New("wrong settings")
 func (c *Config) check() (err error) {
 	if c.Logger == nil {
 		c.Logger = slog.Default()
+	}
+	if err := c.OIDC.Check(); err != nil {
+		return fmt.Errorf("%w: %w", ErrConfig, err)
 	}
 	host, _, err := net.SplitHostPort(c.Listen)
 	switch {

@@ -10,6 +10,7 @@ import (
 	"github.com/postern-mcp/postern/server/door"
 	"github.com/postern-mcp/postern/server/intake"
 	"github.com/postern-mcp/postern/server/tools"
+	"github.com/postern-mcp/postern/server/web"
 )
 
 const (
@@ -35,17 +36,23 @@ func (s *Server) routes() http.Handler {
 	e.Any("/brain/:tenant/api/*", echo.WrapHandler(s.api()))
 	door.New(door.Options{
 		Auth: s.Auth, Audit: s.Audit, Tools: tools.New(s.Auth, s.Documents, s.Search),
-		RateLimit: s.config.RateLimit, Logger: s.config.Logger,
+		RateLimit: s.config.RateLimit, Challenge: s.OAuth.Challenge, Logger: s.config.Logger,
 	}).Route(e)
+	web.MountAssets(e)
+	s.SignIn.Mount(e)
+	s.OAuth.Mount(e)
 
 	return intake.Handler(intake.DefaultLimits(), e)
 }
 
 func (s *Server) api() *api.API {
 	a := api.New(s.Auth, s.Audit)
+	a.Challenge = s.OAuth.Challenge
 	a.AddAdmin(s.Admin)
 	a.AddDocuments(s.Documents)
 	a.AddAudit(s.Activity)
+	s.SignIn.AddRoutes(a)
+	s.OAuth.AddRoutes(a)
 	return a
 }
 

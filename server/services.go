@@ -9,9 +9,12 @@ import (
 	"github.com/postern-mcp/postern/server/audit"
 	"github.com/postern-mcp/postern/server/auth"
 	"github.com/postern-mcp/postern/server/document"
+	"github.com/postern-mcp/postern/server/oauth"
 	"github.com/postern-mcp/postern/server/policy"
 	"github.com/postern-mcp/postern/server/replica"
 	"github.com/postern-mcp/postern/server/search"
+	"github.com/postern-mcp/postern/server/signin"
+	"github.com/postern-mcp/postern/server/web"
 	"github.com/postern-mcp/postern/store"
 )
 
@@ -26,6 +29,9 @@ type Services struct {
 	Search    *search.Engine
 	Admin     *admin.Service
 	Activity  *activity.Service
+	Site      web.Site
+	SignIn    *signin.Service
+	OAuth     *oauth.Service
 }
 
 func newServices(config *Config, st *store.Store, engine *policy.Engine) *Services {
@@ -39,6 +45,9 @@ func newServices(config *Config, st *store.Store, engine *policy.Engine) *Servic
 	s.Documents = document.New(s.Auth, s.Audit)
 	s.Admin = admin.New(s.Auth, s.Documents, s.Audit, config.PublicURL)
 	s.Activity = &activity.Service{Auth: s.Auth, Log: s.Audit}
+	s.Site = web.NewSite(config.PublicURL)
+	s.SignIn = signin.New(s.Auth, s.Audit, s.Site, config.OIDC)
+	s.OAuth = oauth.New(s.Auth, s.Audit, s.Site, s.SignIn)
 	return s
 }
 

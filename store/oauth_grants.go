@@ -5,6 +5,9 @@ import (
 	"time"
 )
 
+// OAuthGrantPrefix starts the id of every OAuth grant, and of no token.
+const OAuthGrantPrefix = "grant_"
+
 // KindOAuthGrant is an OAuth grant, named by its id.
 const KindOAuthGrant Kind = "oauth-grant"
 

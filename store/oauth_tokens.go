@@ -18,7 +18,7 @@ type TokenPair struct {
 	// Spent is when the refresh token was first used, and zero until then.
 	Spent time.Time
 	// Salt, together with the refresh token, gives the next pair. It is
-	// erased once that token can no longer be presented again.
+	// erased by a later refresh, once that token can no longer be presented.
 	Salt string
 }
 

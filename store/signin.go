@@ -5,8 +5,11 @@ import (
 	"time"
 )
 
-// KindIdentity is the binding of a subject at an identity provider.
-const KindIdentity Kind = "identity"
+// The kinds of key for people's sign-ins.
+const (
+	KindSignIn   Kind = "sign-in"  // the hash
+	KindIdentity Kind = "identity" // see [Identity.Key]
+)
 
 // Pass is the kind of secret that stands for a person in a browser.
 type Pass string
@@ -39,9 +42,9 @@ func (q *Queries) SignIn(ctx context.Context, tenant string, pass Pass, hash str
 
 // AddSignIn stores a link or a session, and clears away those that have expired.
 func (c *Change) AddSignIn(ctx context.Context, s SignIn) error {
-	err := c.exec(ctx, `DELETE FROM sign_ins WHERE tenant = $1 AND (expires_at <= $2 OR hash NOT IN (
+	_, err := c.deleteSignIns(ctx, `(expires_at <= $2 OR hash NOT IN (
 			SELECT hash FROM sign_ins WHERE tenant = $1 AND user_name = $3 AND pass = $4 ORDER BY created_at DESC LIMIT $5
-		) AND user_name = $3 AND pass = $4)`, c.Tenant, s.Created.UnixMilli(), s.User, string(s.Pass), keptPasses-1)
+		) AND user_name = $3 AND pass = $4)`, s.Created.UnixMilli(), s.User, string(s.Pass), keptPasses-1)
 	if err != nil {
 		return err
 	}
@@ -51,12 +54,25 @@ func (c *Change) AddSignIn(ctx context.Context, s SignIn) error {
 
 // DeleteSignIn spends a link or ends a session, or returns ErrNotFound.
 func (c *Change) DeleteSignIn(ctx context.Context, hash string) error {
-	return c.affectOne(ctx, ErrNotFound, "DELETE FROM sign_ins WHERE tenant = $1 AND hash = $2", c.Tenant, hash)
+	count, err := c.deleteSignIns(ctx, "hash = $2", hash)
+	if err == nil && count == 0 {
+		return ErrNotFound
+	}
+	return err
+}
+
+func (c *Change) deleteSignIns(ctx context.Context, condition string, args ...any) (int, error) {
+	hashes, err := selectAll(ctx, &c.Queries, itself[string],
+		"DELETE FROM sign_ins WHERE tenant = $1 AND "+condition+" RETURNING hash", append([]any{c.Tenant}, args...)...)
+	for _, hash := range hashes {
+		c.Touch(Key{Kind: KindSignIn, Name: hash})
+	}
+	return len(hashes), err
 }
 
 // SignOutUser ends a user's sessions, and the links and authorization codes not yet used.
 func (c *Change) SignOutUser(ctx context.Context, user string) error {
-	if err := c.exec(ctx, "DELETE FROM sign_ins WHERE tenant = $1 AND user_name = $2", c.Tenant, user); err != nil {
+	if _, err := c.deleteSignIns(ctx, "user_name = $2", user); err != nil {
 		return err
 	}
 	return c.exec(ctx, "DELETE FROM oauth_codes WHERE tenant = $1 AND user_name = $2", c.Tenant, user)
@@ -88,6 +104,17 @@ func (c *Change) BindIdentity(ctx context.Context, i Identity, user string) erro
 	c.Touch(i.Key())
 	return c.affectOne(ctx, ErrExists, "INSERT INTO identities (tenant, issuer, subject, user_name) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING",
 		c.Tenant, i.Issuer, i.Subject, user)
+}
+
+// serviceAccount is the kind of user that cannot sign in.
+const serviceAccount = "service"
+
+// endSignIns ends all that a user gained by signing in.
+func (c *Change) endSignIns(ctx context.Context, user string) error {
+	if err := c.UnbindIdentities(ctx, user); err != nil {
+		return err
+	}
+	return c.endOAuth(ctx, "user_name", user)
 }
 
 // UnbindIdentities forgets a user's identities and signs the user out.

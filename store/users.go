@@ -40,7 +40,11 @@ func (q *Queries) UsersByEmail(ctx context.Context, tenant, email string) ([]Use
 // PutUser adds the user or replaces the one of that name. It ignores Created.
 // A disabled user is signed out, so that enabling them revives no session.
 func (c *Change) PutUser(ctx context.Context, u User) error {
-	if u.Disabled {
+	if u.Kind == serviceAccount {
+		if err := c.endSignIns(ctx, u.Name); err != nil {
+			return err
+		}
+	} else if u.Disabled {
 		if err := c.SignOutUser(ctx, u.Name); err != nil {
 			return err
 		}
@@ -55,10 +59,7 @@ func (c *Change) PutUser(ctx context.Context, u User) error {
 // DeleteUser removes a user with their grants, sessions and identities, and
 // revokes their credentials so that none works for a later user of the same name.
 func (c *Change) DeleteUser(ctx context.Context, name string) error {
-	if err := c.UnbindIdentities(ctx, name); err != nil {
-		return err
-	}
-	if err := c.endOAuth(ctx, "user_name", name); err != nil {
+	if err := c.endSignIns(ctx, name); err != nil {
 		return err
 	}
 	if err := c.affectOne(ctx, ErrNotFound, "DELETE FROM users WHERE tenant = $1 AND name = $2", c.Tenant, name); err != nil {

@@ -21,6 +21,9 @@ import (
 type commands struct {
 	Serve serveCommand `cmd:"" help:"Run the server."`
 
+	LoginLink loginLinkCommand `cmd:"" help:"Print a link that signs a person in, once."`
+	OAuth     oauthCommand     `cmd:"" name:"oauth" help:"List and revoke OAuth grants, and register clients."`
+
 	Tenant  tenantCommand  `cmd:"" help:"Create tenants."`
 	Audit   auditCommand   `cmd:"" help:"Read, follow and verify the audit log."`
 	Backup  backupCommand  `cmd:"" help:"Copy the whole store into a file."`

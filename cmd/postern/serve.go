@@ -59,6 +59,11 @@ type serveFlags struct {
 	AuditRetention cli.Duration `help:"Remove audit records older than this, such as 400d (default: keep them all)." placeholder:"AGE"`
 	LogLevel       slog.Level   `help:"debug, info, warn or error." default:"info"`
 	LogFormat      string       `help:"text or json." enum:"text,json" default:"text"`
+
+	OIDCIssuer         string   `name:"oidc-issuer" help:"The issuer URL of the OIDC provider at which people sign in." placeholder:"URL"`
+	OIDCClientID       string   `name:"oidc-client-id" help:"Postern's client id there." placeholder:"ID"`
+	OIDCClientSecret   string   `name:"oidc-client-secret" help:"Its secret, if it has one. Prefer the variable, as other users can see a command line." placeholder:"SECRET"`
+	OIDCTrustedDomains []string `name:"oidc-trusted-domains" help:"Email domains that count as verified when the provider sends no email_verified." placeholder:"DOMAIN"`
 }
 
 type byteSize int64

@@ -208,12 +208,28 @@ func (t *turn) rotateToken(ctx context.Context, id string, lifetime Lifetime, se
 }
 
 func (t *turn) revokeToken(ctx context.Context, id string) error {
+	if strings.HasPrefix(id, store.OAuthGrantPrefix) {
+		return t.revokeOAuthGrant(ctx, id)
+	}
 	stored, action, err := t.openToken(ctx, policy.RevokeCredential, id)
 	if err != nil || !stored.RevokedAt.IsZero() {
 		return err
 	}
 	t.record(action, "user="+stored.User)
 	return t.change.RevokeToken(ctx, id)
+}
+
+func (t *turn) revokeOAuthGrant(ctx context.Context, id string) error {
+	grant, err := t.rows.OAuthGrant(ctx, t.tenant, id)
+	if err != nil {
+		return orNotFound(err, "There is no OAuth grant with the id %s.", compiler.Quote(id))
+	}
+	action := policy.Action{Verb: policy.RevokeCredential, User: policy.Account{Name: grant.User, Kind: policy.Human}, Credential: auth.GrantFacts(grant)}
+	if err := t.require(action); err != nil || !grant.Revoked.IsZero() {
+		return err
+	}
+	t.record(action, "user="+grant.User)
+	return t.change.RevokeOAuthGrant(ctx, id)
 }
 
 // CheckTokenID refuses a secret in place of an id, without repeating it.

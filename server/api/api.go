@@ -25,6 +25,9 @@ const root = "/brain/:tenant/api"
 
 // API is the handler of all the routes.
 type API struct {
+	// Challenge, if set, returns the parameters of a 401's WWW-Authenticate header.
+	Challenge func(*http.Request) string
+
 	router *echo.Echo
 	gate   gate
 	routes []declared
@@ -33,7 +36,7 @@ type API struct {
 // New returns an API whose only route is its own description.
 func New(authority *auth.Service, log *audit.Log) *API {
 	a := &API{router: echo.New(), gate: gate{authority, log}}
-	a.router.HTTPErrorHandler = func(err error, c echo.Context) { WriteProblem(c.Response(), c.Request(), err) }
+	a.router.HTTPErrorHandler = func(err error, c echo.Context) { a.writeProblem(c.Response(), c.Request(), err) }
 	a.addDescription()
 	return a
 }

@@ -80,12 +80,15 @@ func ProblemFor(r *http.Request, err error) Problem {
 	return p
 }
 
-// WriteProblem answers a request with err.
-func WriteProblem(w http.ResponseWriter, r *http.Request, err error) {
+func (a *API) writeProblem(w http.ResponseWriter, r *http.Request, err error) {
 	p := ProblemFor(r, err)
 	switch p.Status {
 	case http.StatusUnauthorized:
-		w.Header().Set("WWW-Authenticate", `Bearer realm="postern"`)
+		parameters := `realm="postern"`
+		if a.Challenge != nil {
+			parameters = a.Challenge(r)
+		}
+		w.Header().Set("WWW-Authenticate", "Bearer "+parameters)
 	case http.StatusServiceUnavailable, http.StatusTooManyRequests:
 		w.Header().Set("Retry-After", "1")
 	}

@@ -143,14 +143,14 @@ const cutMark = "…"
 // credential matches a token or a JWT, or the start of one that was cut short.
 // File names such as vk_mem_alloc.h have no run of characters long enough.
 var credential = regexp.MustCompile(
-	`vk_[a-z0-9-]+_(?:[A-Za-z0-9]{24,}|[A-Za-z0-9]+…$)|eyJ[\w-]{10,}\.eyJ[\w-]+(?:\.[\w-]*)?`)
+	`v[kor]_[a-z0-9-]+_(?:[A-Za-z0-9]{24,}|[A-Za-z0-9]+…$)|eyJ[\w-]{10,}\.eyJ[\w-]+(?:\.[\w-]*)?`)
 
 // scrub bounds a caller's text and takes credentials out of it.
 func scrub(value string, limit int) string {
 	if len(value) > limit {
 		value = strings.ToValidUTF8(value[:limit-len(cutMark)], "") + cutMark
 	}
-	if len(value) > 24 && (strings.Contains(value, "vk_") || strings.Contains(value, "eyJ")) {
+	if len(value) > 24 && (strings.Contains(value, "vk_") || strings.Contains(value, "vo_") || strings.Contains(value, "vr_") || strings.Contains(value, "eyJ")) {
 		return credential.ReplaceAllLiteralString(value, "[secret]")
 	}
 	return value

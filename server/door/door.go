@@ -5,6 +5,7 @@ package door
 import (
 	"context"
 	"log/slog"
+	"net/http"
 	"time"
 
 	"github.com/labstack/echo/v4"
@@ -28,9 +29,8 @@ type Options struct {
 	// RateLimit is requests a second for each credential, over both doors. The
 	// burst is twice that, and 0 turns the limit off.
 	RateLimit float64
-	// Challenge, if set, returns the parameters of a 401's WWW-Authenticate
-	// header. The names are valid, and the project is "" on the global door.
-	Challenge func(tenant, project string) string
+	// Challenge, if set, returns the parameters of a 401's WWW-Authenticate header.
+	Challenge func(*http.Request) string
 	Logger    *slog.Logger
 }
 
@@ -82,6 +82,7 @@ func (d *Doors) Route(e *echo.Echo) {
 
 func (d *Doors) serve(c echo.Context, via audit.Via, v *visit) error {
 	v.tenant, _ = names.Tenant(c.Param("tenant")) // "" is a tenant that does not exist
+	v.request = c.Request()
 	v.origin = auth.Origin{Via: via, Address: c.RealIP()}
 	d.shell.ServeHTTPContext(context.WithValue(c.Request().Context(), visitKey{}, v), c.Response(), c.Request())
 	return nil
@@ -89,8 +90,9 @@ func (d *Doors) serve(c echo.Context, via audit.Via, v *visit) error {
 
 // visit is one request at a door.
 type visit struct {
-	door   policy.Door
-	tenant string
+	request *http.Request
+	door    policy.Door
+	tenant  string
 	// project is the project door's, and defaultProject the global door's, if any.
 	project, defaultProject string
 	origin                  auth.Origin

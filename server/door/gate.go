@@ -93,7 +93,7 @@ func (d *Doors) begin(ctx context.Context, v *visit) (*tools.Call, error) {
 func (d *Doors) challenge(v *visit) http.Header {
 	parameters := ""
 	if d.options.Challenge != nil && v.tenant != "" && v.project != noSuchProject {
-		parameters = d.options.Challenge(v.tenant, v.project)
+		parameters = d.options.Challenge(v.request)
 	}
 	if parameters == "" {
 		parameters = `realm="postern"`
