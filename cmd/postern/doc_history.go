@@ -26,7 +26,9 @@ type docLogCommand struct {
 	cli.Output
 }
 
-func (*docLogCommand) Help() string { return "Example:\n\n\tpostern doc log spec/api.md --project handbook" }
+func (*docLogCommand) Help() string {
+	return "Example:\n\n\tpostern doc log spec/api.md --project handbook"
+}
 
 func (c *docLogCommand) Run(ctx context.Context) error {
 	versions, err := allPages(func(last *history.Version) ([]history.Version, error) {

@@ -30,9 +30,9 @@ type shareHost struct {
 
 	api *client.Client
 	// local is the server on the data folder, as it was last found.
-	local client.Local
-	own   *server.Server
-	ended chan error
+	local      client.Local
+	own        *server.Server
+	ended      chan error
 	endServing func()
 }
 

@@ -17,6 +17,11 @@ type Grant struct {
 	Role    policy.Role `json:"role"`
 }
 
+// GrantRole is a grant whose user and project are given elsewhere.
+type GrantRole struct {
+	Role policy.Role `json:"role" jsonschema:"reader, writer or admin."`
+}
+
 // Filter narrows a listing. An empty field takes every value.
 type Filter struct {
 	User    string `query:"user" doc:"Only this user's."`

@@ -6,7 +6,6 @@ import (
 
 	"github.com/postern-mcp/postern/server/admin"
 	"github.com/postern-mcp/postern/server/auth"
-	"github.com/postern-mcp/postern/server/policy"
 )
 
 // InProject is embedded in the input of each route below /projects/{project}.
@@ -23,10 +22,6 @@ type ofToken struct {
 }
 
 type withBody[T any] struct{ Body T }
-
-type grantBody struct {
-	Role policy.Role `json:"role" jsonschema:"reader, writer or admin."`
-}
 
 // AddAdmin adds the routes of projects, users, grants, tokens and agents.
 func (a *API) AddAdmin(s *admin.Service) {
@@ -91,7 +86,7 @@ func (a *API) addGrants(s *admin.Service) {
 	const onTenant, onProject = "/grants/{user}", "/projects/{project}/grants/{user}"
 	type setOnTenant struct {
 		ofUser
-		Body grantBody
+		Body admin.GrantRole
 	}
 	type ofMember struct {
 		InProject
@@ -99,7 +94,7 @@ func (a *API) addGrants(s *admin.Service) {
 	}
 	type setOnProject struct {
 		ofMember
-		Body grantBody
+		Body admin.GrantRole
 	}
 	Handle(a, Route{ID: "listGrants", Method: http.MethodGet, Path: "/grants", Summary: "List the grants that the caller may see."}, s.Grants)
 	Handle(a, Route{ID: "setTenantGrant", Method: http.MethodPut, Path: onTenant, Summary: "Give a user a role on the whole tenant."},

@@ -182,4 +182,3 @@ func (l *ledger) close() error {
 	}
 	return err
 }
-

@@ -70,7 +70,14 @@ func (d Door) For(clients ...Client) []Setup {
 		{Codex, "Codex", "add to ~/.codex/config.toml", fmt.Sprintf("[mcp_servers.%s]\nurl = %q\nhttp_headers = { Authorization = %q }", name, url, bearer)},
 		{Gemini, "Gemini CLI", "run", "gemini mcp add --scope user " + add},
 	}
-	return slices.DeleteFunc(all, func(s Setup) bool { return len(clients) > 0 && !slices.Contains(clients, s.Client) })
+	return slices.DeleteFunc(all, func(s Setup) bool { return !s.IsFor(clients) })
+}
+
+// IsFor reports whether the set-up is for one of the clients, each named as its
+// constant or its title is. Naming none means all.
+func (s Setup) IsFor(clients []Client) bool {
+	byTitle := Client(strings.ReplaceAll(strings.ToLower(s.Title), " ", "-"))
+	return len(clients) == 0 || slices.Contains(clients, s.Client) || slices.Contains(clients, byTitle)
 }
 
 // Format lays set-ups out for a terminal.
