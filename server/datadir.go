@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 
@@ -42,9 +43,12 @@ func claimDataDir(dir string, alone bool) (*dataDirClaim, error) {
 }
 
 // announce tells commands where the server is: now, or once the holder of the lock has stopped.
-func (c *dataDirClaim) announce(url string, config *Config) error {
+func (c *dataDirClaim) announce(url, listen string, config *Config) error {
 	publish := func() (err error) {
-		c.withdraw, err = client.Announce(config.DataDir, client.Local{URL: url, TokenFile: config.AdminTokenFile})
+		c.withdraw, err = client.Announce(config.DataDir, client.Local{
+			URL: url, TokenFile: config.AdminTokenFile,
+			Listen: listen, PublicURL: config.PublicURL, Restrictions: config.Restrictions(),
+		})
 		return err
 	}
 	if c.lock.Locked() {
@@ -69,4 +73,23 @@ func (c *dataDirClaim) release() error {
 		c.withdraw()
 	}
 	return c.lock.Close()
+}
+
+// Restrictions spells out, without secrets, the settings that another server must
+// share in order to take this one's place. It is "" for the defaults.
+func (c *Config) Restrictions() string {
+	var flags []string
+	if c.Database != "" {
+		flags = append(flags, "--database")
+	}
+	if c.TLSCert != "" {
+		flags = append(flags, "--tls-cert")
+	}
+	if c.Policy != "" {
+		flags = append(flags, "--policy "+c.Policy)
+	}
+	if c.GlobalTools != nil {
+		flags = append(flags, "--global-tools "+strings.Join(c.GlobalTools, ","))
+	}
+	return strings.Join(flags, " ")
 }

@@ -70,6 +70,10 @@ func (s *Server) start(ctx context.Context) error {
 	if err := setUp(ctx, st, config); err != nil {
 		return err
 	}
+	// A share that was killed with its server could not say that it had stopped.
+	if err := st.ExpireShares(ctx); err != nil {
+		return err
+	}
 	listener, err := s.listen(ctx)
 	if err != nil {
 		return err
@@ -84,7 +88,7 @@ func (s *Server) start(ctx context.Context) error {
 		return err
 	}
 	s.serve(listener, handler)
-	return claim.announce(s.URL, config)
+	return claim.announce(s.URL, listener.Addr().String(), config)
 }
 
 // runServices keeps their background work going until the last request has ended.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"strings"
 	"time"
@@ -14,6 +15,8 @@ import (
 	"github.com/postern-mcp/postern/server/folder/remote"
 	"github.com/postern-mcp/postern/server/setup"
 )
+
+const defaultListen = "127.0.0.1:8484"
 
 // joinTime is how long a server that holds the data folder gets to start or stop.
 const joinTime = 30 * time.Second
@@ -108,11 +111,11 @@ func (h *shareHost) join(ctx context.Context) error {
 	if config, _ := h.flags.config(); h.own == nil && local != h.local {
 		own := config.Restrictions()
 		if own != local.Restrictions && own != "" {
-			return errors.New("the server that is running on this data folder has another --database, --policy or --global-tools; stop it, or choose another --data")
+			return fmt.Errorf("a server is running on this data folder already, and not with %s; stop it, or choose another --data", own)
 		}
 		cli.Say("Joined the server at %s.", local.URL)
 		if own != local.Restrictions {
-			cli.Say("It has its own --database, --policy or --global-tools, so if it stops, this share waits for it and does not take over.")
+			cli.Say("It runs with %s and this share does not, so if it stops, this share waits and does not take over.", local.Restrictions)
 		}
 	}
 	h.local = local

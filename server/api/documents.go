@@ -57,6 +57,7 @@ type Document struct {
 	LockedFor  []string  `json:"lockedFor"`
 	ModifiedBy string    `json:"modifiedBy"`
 	ModifiedAt time.Time `json:"modifiedAt"`
+	Note       string    `json:"note,omitempty" jsonschema:"After a write, anything more that the writer should know."`
 }
 
 func showDocument(d *store.Document) Document {
@@ -185,11 +186,11 @@ func (r documentRoutes) put(x Exchange, in changeDocument) error {
 		return err
 	}
 	x.Writer.Header().Set("ETag", strconv.Quote(result.After.Hash))
-	status := http.StatusOK
-	if result.Before == nil {
+	shown, status := showDocument(&result.After.Document), http.StatusOK
+	if shown.Note = result.Note; result.Before == nil {
 		status = http.StatusCreated
 	}
-	return x.JSON(status, showDocument(&result.After.Document))
+	return x.JSON(status, shown)
 }
 
 func readDocument(r *http.Request) ([]byte, error) {

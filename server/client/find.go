@@ -33,6 +33,10 @@ type Local struct {
 	URL string `json:"url"`
 	// TokenFile holds the admin's token, if AdminTokenFile does not.
 	TokenFile string `json:"tokenFile,omitempty"`
+	// The rest is what a share needs in order to take the server's place.
+	Listen       string `json:"listen,omitempty"`
+	PublicURL    string `json:"publicUrl,omitempty"`
+	Restrictions string `json:"restrictions,omitempty"`
 }
 
 // Announce tells commands where the server on dataDir listens. Call withdraw

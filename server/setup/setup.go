@@ -62,7 +62,7 @@ const jsonSetup = `{
 func (d Door) For(clients ...Client) []Setup {
 	name, url, bearer := d.serverName(), d.URL(), "Bearer "+d.Token
 	// --header takes a list in both programs, so it comes after the positional arguments.
-	add := fmt.Sprintf(`--transport http %s %s --header "Authorization: %s"`, name, shellWord(url), bearer)
+	add := fmt.Sprintf(`--transport http %s %s --header "Authorization: %s"`, name, ShellWord(url), bearer)
 	all := []Setup{
 		{ClaudeCode, "Claude Code", "run", "claude mcp add " + add},
 		{Cursor, "Cursor", "add to ~/.cursor/mcp.json; most other clients take this too", fmt.Sprintf(jsonSetup, "mcpServers", name, url, bearer)},
@@ -102,7 +102,8 @@ func (d Door) serverName() string {
 	return name[:min(len(name), longest)]
 }
 
-func shellWord(text string) string {
+// ShellWord quotes text, if it must be, as one word of a command.
+func ShellWord(text string) string {
 	if plainWord.MatchString(text) {
 		return text
 	}
