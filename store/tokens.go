@@ -3,6 +3,8 @@ package store
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/postern-mcp/postern/store/token"
@@ -147,8 +149,18 @@ func (c *Change) RotateToken(ctx context.Context, id string, secret token.Secret
 	return Token{t, old.Holder}, nil
 }
 
-// RecordTokenUse saves when each token, by id, was last used. It takes no revision.
+// RecordTokenUse saves when each token or OAuth grant, by id, was last used. It takes no revision.
 func (tx *Tx) RecordTokenUse(ctx context.Context, usedAt map[string]time.Time) error {
+	among, ids := tx.engine.oneOf("$1", slices.Collect(maps.Keys(usedAt)))
+	grants, err := selectAll(ctx, &tx.Queries, itself[string], "SELECT id FROM oauth_grants WHERE id"+among+" ORDER BY id", ids)
+	for _, id := range grants {
+		if err == nil {
+			err = tx.RecordOAuthGrantUse(ctx, id, usedAt[id])
+		}
+	}
+	if err != nil {
+		return err
+	}
 	ctx, cancel := tx.engine.deadline(ctx)
 	defer cancel()
 	return unavailable(token.RecordUse(ctx, tx.db, usedAt))

@@ -13,6 +13,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/postern-mcp/postern/compiler"
+	"github.com/postern-mcp/postern/server/audit"
 )
 
 // These types are the part of OpenAPI 3.1 that the description uses.
@@ -147,8 +148,9 @@ func (r declared) describe(schemas *schemaMaker) operation {
 type schemaMaker struct{ err error }
 
 var schemaOptions = &jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
-	reflect.TypeFor[time.Time](): {Type: "string", Format: "date-time"},
-	reflect.TypeFor[[]byte]():    {Type: "string", ContentEncoding: "base64"},
+	reflect.TypeFor[time.Time]():        {Type: "string", Format: "date-time"},
+	reflect.TypeFor[[]byte]():           {Type: "string", ContentEncoding: "base64"},
+	reflect.TypeFor[audit.Checkpoint](): {Type: "string", Pattern: "^[0-9]+:[0-9a-f]{64}$"},
 }}
 
 func (m *schemaMaker) of(t reflect.Type) *jsonschema.Schema {

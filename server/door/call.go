@@ -9,6 +9,7 @@ import (
 	"github.com/postern-mcp/postern/server/fault"
 	"github.com/postern-mcp/postern/server/mcp"
 	"github.com/postern-mcp/postern/server/policy"
+	"github.com/postern-mcp/postern/server/telemetry"
 	"github.com/postern-mcp/postern/server/tools"
 )
 
@@ -59,6 +60,7 @@ func (d *Doors) record(ctx context.Context, c *tools.Call, call *mcp.Call, run f
 			err = mcp.Abort(d.httpError(ctx, v, cause))
 		}
 	}
+	telemetry.Describe(ctx, c.Record)
 	if !c.Recorded {
 		if err := d.options.Audit.Note(c.Caller.Tenant.Name, c.Record); err != nil {
 			return mcp.Result{}, mcp.Abort(d.httpError(ctx, v, err))

@@ -9,6 +9,7 @@ import (
 	"github.com/postern-mcp/postern/server/audit"
 	"github.com/postern-mcp/postern/server/mcp"
 	"github.com/postern-mcp/postern/server/policy"
+	"github.com/postern-mcp/postern/server/telemetry"
 	"github.com/postern-mcp/postern/server/tools"
 )
 
@@ -33,6 +34,7 @@ func (d *Doors) list(ctx context.Context, c *tools.Call, all []mcp.Definition) (
 		}
 	}
 	v.describe(record)
+	telemetry.Describe(ctx, record)
 	if err := d.options.Audit.Note(c.Caller.Tenant.Name, record); err != nil {
 		return nil, d.httpError(ctx, v, err)
 	}
