@@ -24,12 +24,22 @@ type commands struct {
 	LoginLink loginLinkCommand `cmd:"" help:"Print a link that signs a person in, once."`
 	OAuth     oauthCommand     `cmd:"" name:"oauth" help:"List and revoke OAuth grants, and register clients."`
 
+	Agent   agentCommand   `cmd:"" help:"Let agents in, and take them out."`
+	Access  accessCommand  `cmd:"" help:"Read and change a project's access file."`
+	Project projectCommand `cmd:"" help:"Create, list and delete projects."`
+	User    userCommand    `cmd:"" help:"Manage people and service accounts."`
+	Grant   grantCommand   `cmd:"" help:"Give and take roles."`
+	Token   tokenCommand   `cmd:"" help:"Issue, list and revoke tokens."`
+
 	Tenant  tenantCommand  `cmd:"" help:"Create tenants."`
 	Audit   auditCommand   `cmd:"" help:"Read, follow and verify the audit log."`
 	Backup  backupCommand  `cmd:"" help:"Copy the whole store into a file."`
 	Restore restoreCommand `cmd:"" help:"Fill an empty store from a backup, on either engine."`
 	Recover recoverCommand `cmd:"" help:"Get an admin's token when all are lost."`
 	Version versionCommand `cmd:"" help:"Print the program's version."`
+
+	Completion completionCommand `cmd:"" help:"Print a shell's completion script."`
+	Complete   completeCommand   `cmd:"" hidden:""`
 }
 
 const (
