@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/postern-mcp/postern/server/servertest/seeded"
 )
 
 // patch applies a unified diff strictly: every count and context line must be right.
@@ -52,7 +54,7 @@ func numbered(n int) []string {
 
 func TestDiffTurnsOneTextIntoTheOther(t *testing.T) {
 	lines := rapid.OneOf(anyText, pieces(numbered(12)...))
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, 2000, func(t *rapid.T) {
 		before, after := lines.Draw(t, "before"), lines.Draw(t, "after")
 		if diff := Diff(before, after); patch(t, before, diff) != after || (diff == "") != (before == after) {
 			t.Fatalf("diff = %q", diff)
@@ -122,7 +124,7 @@ func TestMerge(t *testing.T) {
 }
 
 func TestMergeKeepsBothSidesOfSeparateChanges(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, 2000, func(t *rapid.T) {
 		var base, want string
 		var sides [2]string
 		for i, line := range numbered(rapid.IntRange(0, 12).Draw(t, "lines")) {
@@ -148,7 +150,7 @@ func checkMergeWithOneChangedSide(t rapid.TB, base, changed *Text) {
 }
 
 func TestMergeWithOneChangedSideIsThatSide(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, 2000, func(t *rapid.T) {
 		checkMergeWithOneChangedSide(t, plain(anyText.Draw(t, "base")), Decode(anyEncoding.Draw(t, "encoding").encode(anyText.Draw(t, "changed"))))
 	})
 }

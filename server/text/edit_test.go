@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/postern-mcp/postern/server/fault"
+	"github.com/postern-mcp/postern/server/servertest/seeded"
 )
 
 // plainEdit is the rule for one edit, written the slow and obvious way.
@@ -47,7 +48,7 @@ func TestEditsChangeNoByteOutsideTheirRange(t *testing.T) {
 	anyEdit := rapid.Custom(func(t *rapid.T) Edit {
 		return Edit{short.Filter(func(s string) bool { return s != "" }).Draw(t, "old"), short.Draw(t, "new"), rapid.Bool().Draw(t, "all")}
 	})
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, 2000, func(t *rapid.T) {
 		enc := anyEncoding.Draw(t, "encoding")
 		text := Decode(enc.encode(anyText.Draw(t, "body")))
 		edits := rapid.SliceOfN(anyEdit, 1, 4).Draw(t, "edits")
@@ -111,7 +112,7 @@ func TestReplaceLines(t *testing.T) {
 
 func TestReplaceLinesKeepsEveryOtherLine(t *testing.T) {
 	lines := rapid.OneOf(pieces("a", "é", "\n"), pieces("a", "\r\n"), pieces("b", "\n", "\r\n"))
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, 2000, func(t *rapid.T) {
 		text, content := plain(lines.Draw(t, "body")), lines.Draw(t, "content")
 		from := rapid.IntRange(1, text.Lines+1).Draw(t, "from")
 		to := rapid.IntRange(from-1, text.Lines).Draw(t, "to")

@@ -2,23 +2,14 @@ package text
 
 import (
 	"bytes"
-	"flag"
-	"os"
 	"strings"
 	"testing"
 	"unicode/utf8"
 
 	"pgregory.net/rapid"
-)
 
-func TestMain(m *testing.M) {
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "2000", "rapid.nofailfile": "true"} {
-		if err := flag.Set(name, value); err != nil {
-			panic(err)
-		}
-	}
-	os.Exit(m.Run())
-}
+	"github.com/postern-mcp/postern/server/servertest/seeded"
+)
 
 // pieces draws text from a small alphabet, so that matches and repeats are common.
 func pieces(alphabet ...string) *rapid.Generator[string] {
@@ -86,7 +77,7 @@ func FuzzDecode(f *testing.F) {
 }
 
 func TestWindowsAndLinesAgreeWithPlainCounting(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, 2000, func(t *rapid.T) {
 		body := strings.Repeat(anyText.Draw(t, "body"), rapid.SampledFrom([]int{1, 400}).Draw(t, "repeat"))
 		text, chars := plain(body), []rune(body)
 		offset, limit := rapid.IntRange(0, len(chars)+1).Draw(t, "offset"), rapid.IntRange(0, len(chars)+1).Draw(t, "limit")
@@ -102,7 +93,7 @@ func TestWindowsAndLinesAgreeWithPlainCounting(t *testing.T) {
 }
 
 func TestExcerptKeepsTheFocusWithinTheLimit(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, 2000, func(t *rapid.T) {
 		before, after := strings.Repeat("é", rapid.IntRange(0, 900).Draw(t, "before")), strings.Repeat(".", rapid.IntRange(0, 900).Draw(t, "after"))
 		focus := strings.Repeat("x", rapid.IntRange(0, MaxLineChars-2).Draw(t, "focus"))
 		line := before + focus + after

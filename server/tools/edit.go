@@ -86,7 +86,7 @@ func (s *Set) edit(ctx context.Context, c *Call, a editArguments) (mcp.Result, e
 	if a.DryRun {
 		return answer(editHead{a.Path, written.Before.Hash, change.Replacements}, dryRunNote+change.Diff())
 	}
-	return answer(editHead{a.Path, written.After.Hash, change.Replacements}, change.Diff())
+	return answer(editHead{a.Path, written.After.Hash, change.Replacements}, change.Diff()+noteOn(written))
 }
 
 // change edits the text of a document that exists.
@@ -147,5 +147,5 @@ func (s *Set) replaceLines(ctx context.Context, c *Call, a replaceLinesArguments
 	if err != nil {
 		return mcp.Result{}, err
 	}
-	return answer(replaceLinesHead{a.Path, written.After.Hash, change.Lines()}, change.Diff())
+	return answer(replaceLinesHead{a.Path, written.After.Hash, change.Lines()}, change.Diff()+noteOn(written))
 }

@@ -87,5 +87,5 @@ func (s *Set) restore(ctx context.Context, c *Call, a restoreArguments) (mcp.Res
 	if a.DryRun {
 		return answer(writeHead{Path: a.Path, ContentHash: a.Hash}, dryRunNote+diff)
 	}
-	return answer(writeHead{a.Path, old.Hash, written.Before == nil}, diff)
+	return answer(writeHead{a.Path, old.Hash, written.Before == nil}, diff+noteOn(written))
 }

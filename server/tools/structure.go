@@ -118,8 +118,9 @@ type deleteHead struct {
 
 func (s *Set) delete(ctx context.Context, c *Call, a deleteArguments) (mcp.Result, error) {
 	head := deleteHead{Path: a.Path, Deleted: true}
-	if _, err := s.commit(ctx, c, false, removal(a.Path, a.Hash, func(d *document.Document) { head.LastVersion = d.Number })); err != nil {
+	written, err := s.commit(ctx, c, false, removal(a.Path, a.Hash, func(d *document.Document) { head.LastVersion = d.Number }))
+	if err != nil {
 		return mcp.Result{}, err
 	}
-	return answer(head, "")
+	return answer(head, noteOn(written))
 }

@@ -59,7 +59,7 @@ func answerWrite(written document.Result, err error) (mcp.Result, error) {
 	if err != nil {
 		return mcp.Result{}, err
 	}
-	return answer(writeHead{Path: written.After.Path, ContentHash: written.After.Hash, Created: written.Before == nil}, "")
+	return answer(writeHead{Path: written.After.Path, ContentHash: written.After.Hash, Created: written.Before == nil}, noteOn(written))
 }
 
 // expect is [document.Expect] in the tools' words.
@@ -83,6 +83,14 @@ func (s *Set) commit(ctx context.Context, c *Call, dryRun bool, writes ...docume
 	}
 	c.Recorded = !dryRun
 	return results[len(results)-1], nil
+}
+
+// noteOn is the last line of a write's body, if there is more to say of the write.
+func noteOn(written document.Result) string {
+	if written.Note == "" {
+		return ""
+	}
+	return "Note: " + written.Note + "\n"
 }
 
 func (s *Set) decideAgain(ctx context.Context, c *Call, caller *auth.Caller) error {

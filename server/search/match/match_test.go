@@ -1,7 +1,6 @@
 package match
 
 import (
-	"flag"
 	"io/fs"
 	"math/rand/v2"
 	"os"
@@ -15,17 +14,9 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/postern-mcp/postern/server/fault"
+	"github.com/postern-mcp/postern/server/servertest/seeded"
 	"github.com/postern-mcp/postern/server/text"
 )
-
-func TestMain(m *testing.M) {
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "4000", "rapid.nofailfile": "true"} {
-		if err := flag.Set(name, value); err != nil {
-			panic(err)
-		}
-	}
-	os.Exit(m.Run())
-}
 
 func goOn() bool { return true }
 
@@ -88,7 +79,7 @@ func anyPattern(depth int) *rapid.Generator[string] {
 func TestScannerAgreesWithRegexp(t *testing.T) {
 	patterns := rapid.OneOf(anyPattern(1), anyPattern(2), anyPattern(3))
 	pieces := rapid.SliceOfN(rapid.OneOf(rapid.SampledFrom(words), rapid.SampledFrom(words), rapid.SampledFrom([]string{"\n", "\r\n"})), 0, 60)
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, 4000, func(t *rapid.T) {
 		agree(t, patterns.Draw(t, "pattern"), strings.Join(pieces.Draw(t, "body"), ""), rapid.Bool().Draw(t, "ignoreCase"), rapid.IntRange(1, 3).Draw(t, "from"))
 	})
 }
@@ -97,7 +88,7 @@ func TestScannerAgreesWithRegexp(t *testing.T) {
 func TestSignaturesNeverHideAMatch(t *testing.T) {
 	patterns := rapid.OneOf(anyPattern(2), anyPattern(3))
 	assertions := regexp.MustCompile(`\[\^\\x00[^]]*]|\(\?m:\$\)|\\[bBAzn]|\$|\(\^|\^\)`)
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, 4000, func(t *rapid.T) {
 		source := patterns.Draw(t, "pattern")
 		if assertions.MatchString(source) || strings.Count(source, "^") > strings.Count(source, "[^") {
 			return
