@@ -23,7 +23,6 @@ func (d *Doors) authenticate(ctx context.Context, authorization string) (mcp.Ide
 
 // admit identifies the caller and asks the policy whether they may use the route.
 func (d *Doors) admit(ctx context.Context, v *visit) error {
-	v.admitted = time.Now()
 	caller, err := d.options.Auth.Authenticate(ctx, v.tenant, v.bearer, v.origin)
 	if refusal, ok := errors.AsType[*auth.Refusal](err); ok {
 		refusal.Record.Project = v.projectForRecord(refusal.Record.Project)
@@ -43,6 +42,7 @@ func (d *Doors) admit(ctx context.Context, v *visit) error {
 	}
 	gate := v.standing.Gate
 	if gate.Allowed {
+		v.admitted = time.Now()
 		return nil
 	}
 	if err := d.limit(ctx, v); err != nil {
@@ -77,13 +77,14 @@ func (d *Doors) limit(_ context.Context, v *visit) error {
 	return refusal
 }
 
-// staleAfter is how long a body may take before its sender is admitted afresh.
-const staleAfter = 50 * time.Millisecond
+// staleAfter is how long a body may lag its headers before its sender is admitted
+// afresh. One that came with them takes a few microseconds.
+const staleAfter = time.Millisecond
 
 // begin runs once the body has arrived. A client that held it back must not act on
 // access that it has lost in the meantime.
 func (d *Doors) begin(ctx context.Context, v *visit) (*tools.Call, error) {
-	if time.Since(v.admitted) > staleAfter {
+	if current, _ := v.call.Caller.Current(ctx); current != v.call.Caller || time.Since(v.admitted) > staleAfter {
 		return &v.call, d.admit(ctx, v)
 	}
 	return &v.call, nil
