@@ -21,12 +21,12 @@ func (e *Engine) Check(name string, source []byte) (*File, error) {
 }
 
 func (e *Engine) failingTests(file *File) compiler.Defects {
-	if len(file.tests) == 0 {
+	if len(file.Tests) == 0 {
 		return nil
 	}
 	var failures compiler.Defects
 	s, callers := e.survey(file), populationOf(file)
-	for _, test := range file.tests {
+	for _, test := range file.Tests {
 		// Callers under one ceiling fare alike, so one stands for all.
 		var witnesses []Class
 		seen := map[*Standing]bool{}
@@ -53,9 +53,8 @@ func (e *Engine) failingTests(file *File) compiler.Defects {
 func (s *survey) counterexample(classes []Class, expected compiler.Expectation) string {
 	for _, class := range classes {
 		standing := s.standing(class.member())
-		regions := regionsOf(standing.Prefixes, []string{expected.Path})
-		s.spend(len(regions) / 10)
-		for _, r := range slices.DeleteFunc(regions, func(r region) bool { return !r.within(expected.Path) }) {
+		s.spend(len(standing.Prefixes) / 5)
+		for _, r := range regionsWithin(expected.Path, standing.Prefixes) {
 			got := s.access(standing, r.example)
 			if s.err != nil {
 				return ""

@@ -16,7 +16,8 @@ type Question struct {
 	Caller *Caller
 	Route  Route
 	File   *File
-	Call   Call
+	// Call has no Tool for tools/list.
+	Call Call
 	// At is the time of the call. The zero time is now.
 	At time.Time
 	// Trace asks for OPA's raw trace as well.
@@ -34,6 +35,8 @@ type Explanation struct {
 	Steps      []string     `json:"steps"`
 	PassedOver []PassedOver `json:"passedOver,omitempty"`
 	Entry      string       `json:"entry,omitempty"`
+	// Tools are those that tools/list offers the caller.
+	Tools []string `json:"tools"`
 	// Rules are those that denied. An operator's rule comes before the shipped
 	// one that honours it.
 	Rules  []Rule `json:"rules,omitempty"`
@@ -77,9 +80,12 @@ func (e *Engine) Explain(q Question) (*Explanation, error) {
 	if standing.Gate.Allowed {
 		decided.Decision = decided.worded(standing, q.Call)
 	}
+	if q.Call.Tool == "" {
+		decided.Decision = standing.Gate
+	}
 	x := &Explanation{
 		Allowed: decided.Allowed, Code: decided.Code, Message: decided.Message,
-		Entry: standing.Entry, Policy: rules.version,
+		Entry: standing.Entry, Tools: e.Tools(standing), Policy: rules.version,
 	}
 	if !x.Allowed {
 		x.Rules = denyingRules(*tracer, x.Code, standing.Gate.Allowed)

@@ -18,8 +18,8 @@ type File struct {
 	// Defects, if there are any, leave it without entries, so it denies everyone.
 	Defects compiler.Defects
 	Entries []compiler.Entry
+	Tests []compiler.Test
 
-	tests []compiler.Test
 	data  dataset
 }
 
@@ -34,7 +34,7 @@ func (*Engine) Load(name string, source []byte) *File {
 		file.Defects, _ = errors.AsType[compiler.Defects](err)
 		return file
 	}
-	file.Entries, file.tests = compiled.Entries, compiled.Tests
+	file.Entries, file.Tests = compiled.Entries, compiled.Tests
 	file.data = newDataset(ast.NewObject(field("access", accessTerm(compiled.Data()))))
 	return file
 }

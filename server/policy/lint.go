@@ -76,12 +76,9 @@ func (e *Engine) Lint(file *File) (Findings, error) {
 	}
 	findings := errorsOf(CheckFailingTest, e.failingTests(file))
 	s := e.survey(file)
-	reached := map[int]bool{}
-	for class := range populationOf(file).classes(everyCaller) {
-		reached[s.position(class.member())] = true
-	}
+	reached := s.reached()
 	for i, entry := range file.Entries {
-		if !reached[i] {
+		if _, ok := reached[i]; !ok {
 			findings = append(findings, file.Warn(entry.At, CheckShadowedEntry,
 				"entry %q can never match: all its callers match %s first; move it up or remove it",
 				entry.Name, s.shadowing(entry)))

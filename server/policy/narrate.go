@@ -30,6 +30,10 @@ func (x *Explanation) narrate(q Question, s *Standing) []string {
 		say("The gate lets the caller in, with the role %s.", role)
 		x.narrateFile(q, s, say)
 	}
+	if x.Allowed && q.Call.Tool == "" {
+		say("The tools offered are: %s.", cmp.Or(strings.Join(x.Tools, ", "), "none"))
+		return steps
+	}
 	if x.Allowed {
 		say("Allowed: no rule stands against the call.")
 		return steps
@@ -95,6 +99,9 @@ func describeCaller(c *Caller) string {
 }
 
 func describeCall(call Call) string {
+	if call.Tool == "" {
+		return "tools/list"
+	}
 	arguments := make([]string, len(call.Paths))
 	for i, path := range call.Paths {
 		arguments[i] = fmt.Sprintf("%s=%q", path.Argument, path)

@@ -30,6 +30,7 @@ func regionsOf(prefixes ...[]string) []region {
 		bounds[prefix] = true
 		bounds[folderOf(prefix)] = true
 	}
+	delete(bounds, "")
 	regions := make([]region, 0, len(bounds)+2)
 	add := func(path, example string) {
 		if example != "" {
@@ -78,9 +79,21 @@ func unusedReservedName(taken map[string]bool) string {
 	return ""
 }
 
-// within reports whether a region is part of what a prefix names.
-func (r region) within(prefix string) bool {
-	return r.path == prefix || strings.HasPrefix(r.path, folderOf(prefix))
+// regionsWithin divides what one prefix names at some others.
+func regionsWithin(prefix string, others []string) []region {
+	return slices.DeleteFunc(regionsOf(others, []string{prefix}), func(r region) bool {
+		return r.path != prefix && !strings.HasPrefix(r.path, folderOf(prefix))
+	})
+}
+
+// Examples names one document for each part of a folder that the standing's
+// prefixes could treat differently. The folder ends in a slash, or is "".
+func (s *Standing) Examples(folder string) []string {
+	var examples []string
+	for _, r := range regionsWithin(folder, s.Prefixes) {
+		examples = append(examples, r.example)
+	}
+	return examples
 }
 
 // nearest finds the value for a region, or for the closest one around it.

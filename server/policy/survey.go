@@ -131,3 +131,15 @@ func (s *survey) entryName(position int) string {
 	}
 	return s.file.Entries[position].Name
 }
+
+// reached gives a class of callers for each entry that anyone matches, by position.
+func (s *survey) reached() map[int]Class {
+	reached := map[int]Class{}
+	for class := range populationOf(s.file).classes(everyCaller) {
+		position := s.position(class.member())
+		if _, known := reached[position]; !known {
+			reached[position] = class
+		}
+	}
+	return reached
+}
