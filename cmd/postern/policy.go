@@ -58,21 +58,16 @@ func loadSoundAccessFile(engine *policy.Engine, name string) (*policy.File, erro
 }
 
 // askPolicy posts a question to one of a project's policy routes.
-func askPolicy[Out any](ctx context.Context, connection cli.Connection, project, route string, body any) (none Out, _ error) {
-	server, err := connection.Client()
-	if err != nil {
-		return none, err
-	}
-	return client.Call[Out](ctx, server, http.MethodPost, client.Path("projects", project, "policy")+"/"+route, body)
+func askPolicy[Out any](ctx context.Context, connection cli.Connection, project, route string, body any) (Out, error) {
+	return request[Out](ctx, connection, http.MethodPost, client.Path("projects", project, "policy")+"/"+route, body)
 }
 
 type policyCheckCommand struct {
 	File    string `arg:"" help:"The access file, or - for standard input."`
-	Project string `help:"Also check it against this project's tokens, users, documents and audit log, on the server." placeholder:"P"`
+	Project string `short:"p" help:"Also check it against this project's tokens, users, documents and audit log, on the server." placeholder:"P"`
 	Strict  bool   `help:"Exit 1 on a warning too."`
 	SARIF   bool   `name:"sarif" help:"Print SARIF, for code scanning."`
-	cli.Output
-	cli.Connection
+	apiFlags
 }
 
 func (policyCheckCommand) Help() string {

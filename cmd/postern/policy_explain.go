@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/http"
 	"strconv"
 	"strings"
 
 	"github.com/postern-mcp/postern/cmd/postern/cli"
+	"github.com/postern-mcp/postern/server/admin"
 	"github.com/postern-mcp/postern/server/client"
 	"github.com/postern-mcp/postern/server/mcp"
 	"github.com/postern-mcp/postern/server/policy"
@@ -18,7 +20,7 @@ type policyExplainCommand struct {
 	Tool      string   `arg:"" optional:"" name:"tool-or-record" help:"A tool, or the number of an audit record. Leave it out for tools/list."`
 	Arguments []string `arg:"" optional:"" sep:"none" help:"The call's arguments, as name=value or as one JSON object."`
 
-	Project string `help:"Ask the server about this project, with its real users and grants." placeholder:"P"`
+	Project string `short:"p" help:"Ask the server about this project, with its real users and grants." placeholder:"P"`
 	File    string `help:"Use this access file. Without --project, work offline." placeholder:"FILE"`
 	TokenID string `name:"token-id" help:"The caller's token or OAuth grant." placeholder:"ID"`
 	User    string `help:"The caller's user." placeholder:"NAME"`
@@ -27,8 +29,7 @@ type policyExplainCommand struct {
 	Door    string `help:"The door: project or global." enum:"project,global" default:"project"`
 	Trace   bool   `help:"Also print OPA's raw trace."`
 	operatorPolicy
-	cli.Output
-	cli.Connection
+	apiFlags
 }
 
 func (policyExplainCommand) Help() string {
@@ -49,6 +50,9 @@ func (c *policyExplainCommand) Run(ctx context.Context) error {
 func (c *policyExplainCommand) explain(ctx context.Context) (*policy.Explanation, error) {
 	if _, err := strconv.ParseUint(c.Tool, 10, 63); err == nil {
 		return c.explainRecord(ctx)
+	}
+	if err := admin.CheckTokenID(c.TokenID); err != nil {
+		return nil, cli.Usage("%v", err)
 	}
 	arguments, err := parseCallArguments(c.Arguments)
 	if err != nil {
@@ -88,11 +92,8 @@ func (c *policyExplainCommand) explainRecord(ctx context.Context) (*policy.Expla
 	if len(c.Arguments) > 0 || c.File+c.TokenID+c.Role != "" || c.OAuth {
 		return nil, cli.Usage("a record has its own caller, call and access file; to try another file, use postern policy replay")
 	}
-	server, err := c.Client()
-	if err != nil {
-		return nil, err
-	}
-	return client.Get[*policy.Explanation](ctx, server, client.Path("audit", c.Tool, "explanation")+client.Query("trace", strconv.FormatBool(c.Trace)))
+	route := client.Path("audit", c.Tool, "explanation") + client.Query("trace", strconv.FormatBool(c.Trace))
+	return request[*policy.Explanation](ctx, c.Connection, http.MethodGet, route, nil)
 }
 
 func parseCallArguments(words []string) (map[string]string, error) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"net/http"
 	"strconv"
 	"strings"
 
@@ -13,11 +14,10 @@ import (
 )
 
 type policyWhoCommand struct {
-	Path    string `arg:"" help:"A document or a folder; / is the whole project."`
-	Project string `required:"" help:"The project." placeholder:"P"`
-	Door    string `help:"Only this way in: project, global or api." placeholder:"DOOR"`
-	cli.Output
-	cli.Connection
+	Path string `arg:"" help:"A document or a folder; / is the whole project."`
+	Door string `help:"Only this way in: project, global or api." placeholder:"DOOR"`
+	projectFlag
+	apiFlags
 }
 
 func (policyWhoCommand) Help() string {
@@ -25,16 +25,8 @@ func (policyWhoCommand) Help() string {
 }
 
 func (c *policyWhoCommand) Run(ctx context.Context) error {
-	server, err := c.Client()
-	if err != nil {
-		return err
-	}
-	audience, err := client.Get[review.Audience](ctx, server,
-		client.Path("projects", c.Project, "policy", "who")+client.Query("path", c.Path, "door", c.Door))
-	if err != nil {
-		return err
-	}
-	return c.Print(audience, func() {
+	route := client.Path("projects", c.Project, "policy", "who") + client.Query("path", c.Path, "door", c.Door)
+	return requestAndPrint(ctx, c.apiFlags, http.MethodGet, route, nil, func(audience review.Audience) {
 		rows := make([][]string, len(audience.Reachers))
 		for i, r := range audience.Reachers {
 			rows[i] = []string{r.User, describeCredential(r.Credential), string(r.Door), describeReach(r), string(r.Role), r.Entry}
@@ -68,16 +60,15 @@ func describeReach(r review.Reacher) string {
 }
 
 type policyReplayCommand struct {
-	File    string `arg:"" help:"The proposed access file, or - for standard input."`
-	Project string `required:"" help:"The project. _tenant takes every project that inherits its file." placeholder:"P"`
-	Since   moment `help:"Only calls from this time on: 2h or 7d ago, a date, or an RFC 3339 time." placeholder:"TIME"`
-	Strict  bool   `help:"Exit 1 if any verdict would change."`
-	cli.Output
-	cli.Connection
+	File   string `arg:"" help:"The proposed access file, or - for standard input."`
+	Since  moment `help:"Only calls from this time on: 2h or 7d ago, a date, or an RFC 3339 time." placeholder:"TIME"`
+	Strict bool   `help:"Exit 1 if any verdict would change."`
+	projectFlag
+	apiFlags
 }
 
 func (policyReplayCommand) Help() string {
-	return "Example:\n\n\tpostern policy replay new.yaml --project docs --since 30d"
+	return "--project _tenant takes every project that inherits its file.\n\nExample:\n\n\tpostern policy replay new.yaml --project docs --since 30d"
 }
 
 func (c *policyReplayCommand) Run(ctx context.Context) error {

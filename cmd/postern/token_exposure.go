@@ -3,40 +3,28 @@ package main
 import (
 	"cmp"
 	"context"
+	"net/http"
 	"strconv"
 	"strings"
 
 	"github.com/postern-mcp/postern/cmd/postern/cli"
-	"github.com/postern-mcp/postern/server/admin"
 	"github.com/postern-mcp/postern/server/client"
 	"github.com/postern-mcp/postern/server/review"
 )
 
 type tokenExposureCommand struct {
-	ID    string `arg:"" help:"The id of a token or an OAuth grant, active or not."`
+	tokenArgument
 	Since moment `help:"Only from this time on: 2h or 7d ago, a date, or an RFC 3339 time." placeholder:"TIME"`
-	cli.Output
-	cli.Connection
+	apiFlags
 }
 
 func (tokenExposureCommand) Help() string {
-	return "Example:\n\n\tpostern token exposure ID --since 2027-01-31"
+	return "It takes the id of an OAuth grant too, and a credential that has ended.\n\nExample:\n\n\tpostern token exposure ID --since 2027-01-31"
 }
 
 func (c *tokenExposureCommand) Run(ctx context.Context) error {
-	// A secret given by mistake must not travel in a URL.
-	if err := admin.CheckTokenID(c.ID); err != nil {
-		return err
-	}
-	server, err := c.Client()
-	if err != nil {
-		return err
-	}
-	e, err := client.Get[review.Exposure](ctx, server, client.Path("tokens", c.ID, "exposure")+client.Query("since", string(c.Since)))
-	if err != nil {
-		return err
-	}
-	return c.Print(e, func() { printExposure(&e) })
+	route := client.Path("tokens", c.ID, "exposure") + client.Query("since", string(c.Since))
+	return requestAndPrint(ctx, c.apiFlags, http.MethodGet, route, nil, printExposure)
 }
 
 func printExposure(e *review.Exposure) {

@@ -18,9 +18,9 @@ type File struct {
 	// Defects, if there are any, leave it without entries, so it denies everyone.
 	Defects compiler.Defects
 	Entries []compiler.Entry
-	Tests []compiler.Test
+	Tests   []compiler.Test
 
-	data  dataset
+	data dataset
 }
 
 var noAccessFile = newDataset(ast.NewObject())

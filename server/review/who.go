@@ -14,10 +14,10 @@ import (
 // Audience is everyone who can reach a path now.
 type Audience struct {
 	// Path is canonical. A folder ends in a slash, and "" is the whole project.
-	Path      string   `json:"path"`
-	LockedFor []string `json:"lockedFor,omitempty"`
+	Path      string    `json:"path"`
+	LockedFor []string  `json:"lockedFor,omitempty"`
 	Reachers  []Reacher `json:"reachers"`
-	More      bool     `json:"more" jsonschema:"The limit cut the list short."`
+	More      bool      `json:"more" jsonschema:"The limit cut the list short."`
 }
 
 // Reacher is one credential's way to a path through one door.
