@@ -16,6 +16,7 @@ import (
 	"github.com/postern-mcp/postern/cmd/postern/cli"
 	"github.com/postern-mcp/postern/server"
 	"github.com/postern-mcp/postern/server/edge"
+	"github.com/postern-mcp/postern/server/signin/provider"
 	"github.com/postern-mcp/postern/store"
 )
 
@@ -84,7 +85,10 @@ func (f *serveFlags) config() (server.Config, error) {
 		RateLimit: f.RateLimit, CacheBytes: int64(f.CacheSize), Policy: f.Policy, GlobalTools: f.GlobalTools,
 		TLSCert: f.TLSCert, TLSKey: f.TLSKey, TrustedProxies: f.TrustedProxies, MetricsListen: f.MetricsListen,
 		AuditRetention: time.Duration(f.AuditRetention),
-		Logger:         f.logger(),
+		OIDC: provider.Config{
+			Issuer: f.OIDCIssuer, ClientID: f.OIDCClientID, ClientSecret: f.OIDCClientSecret, TrustedDomains: f.OIDCTrustedDomains,
+		},
+		Logger: f.logger(),
 	}, err
 }
 

@@ -19,6 +19,7 @@ type userCommand struct {
 	Enable  userEnableCommand  `cmd:"" help:"Let a disabled user back in."`
 	Remove  userRemoveCommand  `cmd:"" aliases:"rm,delete" help:"Delete a user and their grants, and revoke their credentials."`
 	Import  userImportCommand  `cmd:"" help:"Create, grant and disable in bulk from a CSV file."`
+	Unlink  userUnlinkCommand  `cmd:"" help:"Forget who a person is at the OIDC provider."`
 }
 
 type userArgument struct {
