@@ -16,6 +16,8 @@ type tokenCommand struct {
 	List   tokenListCommand   `cmd:"" aliases:"ls" help:"List the tokens that you can see."`
 	Rotate tokenRotateCommand `cmd:"" help:"Give a token a new secret under the same id."`
 	Revoke tokenRevokeCommand `cmd:"" help:"End a token at once."`
+
+	Exposure tokenExposureCommand `cmd:"" help:"After a leak: what a token can reach, and what it read and changed."`
 }
 
 type tokenArgument struct {

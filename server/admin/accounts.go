@@ -28,23 +28,7 @@ func (t *turn) account(ctx context.Context, name string) (*auth.Account, error) 
 type directory map[string]*auth.Account
 
 func (t *turn) accounts(ctx context.Context) (directory, error) {
-	users, err := t.rows.Users(ctx, t.tenant)
-	if err != nil {
-		return nil, err
-	}
-	grants, err := t.rows.Grants(ctx, t.tenant)
-	if err != nil {
-		return nil, err
-	}
-	held := map[string][]store.Grant{}
-	for _, grant := range grants {
-		held[grant.User] = append(held[grant.User], grant)
-	}
-	accounts := make(directory, len(users))
-	for _, user := range users {
-		accounts[user.Name] = auth.NewAccount(user, held[user.Name])
-	}
-	return accounts, nil
+	return auth.ReadAccounts(ctx, t.rows, t.tenant)
 }
 
 // target describes a user to the policy. Of one who is gone, only the name is known.
