@@ -8,6 +8,7 @@ import (
 
 	"github.com/postern-mcp/postern/server/api"
 	"github.com/postern-mcp/postern/server/door"
+	"github.com/postern-mcp/postern/server/folder/host"
 	"github.com/postern-mcp/postern/server/intake"
 	"github.com/postern-mcp/postern/server/tools"
 	"github.com/postern-mcp/postern/server/web"
@@ -50,6 +51,7 @@ func (s *Server) api() *api.API {
 	a.Challenge = s.OAuth.Challenge
 	a.AddAdmin(s.Admin)
 	a.AddDocuments(s.Documents)
+	a.AddSync(host.New(s.Auth, s.Documents, s.stopping.Done()))
 	a.AddAudit(s.Activity)
 	s.SignIn.AddRoutes(a)
 	s.OAuth.AddRoutes(a)

@@ -20,6 +20,9 @@ import (
 // which ends at the first interrupt.
 type commands struct {
 	Serve serveCommand `cmd:"" help:"Run the server."`
+	Share shareCommand `cmd:"" help:"Open a folder to an agent, and keep it in step."`
+	Push  pushCommand  `cmd:"" help:"Send a folder's changes to a project."`
+	Pull  pullCommand  `cmd:"" help:"Bring a project's changes into a folder."`
 
 	LoginLink loginLinkCommand `cmd:"" help:"Print a link that signs a person in, once."`
 	OAuth     oauthCommand     `cmd:"" name:"oauth" help:"List and revoke OAuth grants, and register clients."`
@@ -60,6 +63,7 @@ func run(args []string) int {
 		kong.Description("Open chosen folders of documents to an outside AI agent over MCP."),
 		kong.DefaultEnvars("POSTERN"),
 		kong.ConfigureHelp(kong.HelpOptions{NoExpandSubcommands: true, Compact: true}),
+		kong.Vars{"listen": defaultListen},
 		kong.BindFor(ctx),
 	)
 	if len(args) == 0 {

@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 
 	"github.com/postern-mcp/postern/cmd/postern/cli"
-	"github.com/postern-mcp/postern/server/client"
 	"github.com/postern-mcp/postern/server/fault"
 	"github.com/postern-mcp/postern/server/folder"
 	"github.com/postern-mcp/postern/server/folder/remote"
@@ -88,7 +86,7 @@ func (f *transferFlags) open(ctx context.Context, options folder.Options) (*fold
 		cli.Remark("There is no project %s. A push would create it.", f.Project)
 		return folder.Open(ctx, unmadeProject{}, options)
 	}
-	if err := api.Send(ctx, http.MethodPut, client.Path("projects", f.Project), nil); err != nil {
+	if _, err := api.PutProject(ctx, f.Project); err != nil {
 		return nil, fmt.Errorf("there is no project %q, and it cannot be created: %w", f.Project, err)
 	}
 	cli.Remark("Created the project %s.", f.Project)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 
@@ -20,14 +19,13 @@ const AgentName = "agent"
 // settleAgent adds the agent, or gives the one that exists what was asked for
 // anew. What an admin has changed by hand stays until then.
 func (s *Share) settleAgent(ctx context.Context, api *client.Client, b binding) (admin.IssuedAgent, error) {
-	agents := client.Path("projects", b.Project, "agents")
-	agent, err := client.Get[admin.Agent](ctx, api, agents+client.Path(AgentName))
+	agent, err := api.Agent(ctx, b.Project, AgentName)
 	if fault.CodeOf(err) == fault.NotFound || agent.Status == admin.Revoked {
 		request := admin.NewAgent{Name: AgentName, Mode: b.Mode}
 		if len(b.Paths) > 0 {
 			request.Paths = b.Paths
 		}
-		issued, err := client.Call[admin.IssuedAgent](ctx, api, http.MethodPost, agents, request)
+		issued, err := api.CreateAgent(ctx, b.Project, request)
 		return issued, remote.Classify(err)
 	}
 	kept := admin.IssuedAgent{ChangedAgent: admin.ChangedAgent{Agent: agent}}
@@ -51,7 +49,7 @@ func (s *Share) settleAgent(ctx context.Context, api *client.Client, b binding) 
 		changes = append(changes, fmt.Sprintf("The paths changed from %s to %s.", DescribePaths(agent.Paths), DescribePaths(s.Paths)))
 	}
 	if len(changes) > 0 {
-		kept.ChangedAgent, err = client.Call[admin.ChangedAgent](ctx, api, http.MethodPatch, agents+client.Path(AgentName), change)
+		kept.ChangedAgent, err = api.ChangeAgent(ctx, b.Project, AgentName, change)
 		kept.Remarks = append(changes, kept.Remarks...)
 	}
 	return kept, remote.Classify(err)

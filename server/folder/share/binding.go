@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -73,7 +72,7 @@ func (s *Share) remember(projectID string, latest ...binding) error {
 
 // findProject returns a project, or one without an ID if the caller can see none.
 func findProject(ctx context.Context, api *client.Client, name string) (admin.Project, error) {
-	project, err := client.Get[admin.Project](ctx, api, client.Path("projects", name))
+	project, err := api.Project(ctx, name)
 	if code := fault.CodeOf(err); code == fault.NotFound || code == fault.PermissionDenied {
 		return admin.Project{}, nil
 	}
@@ -107,7 +106,7 @@ func (s *Share) bind(ctx context.Context, api *client.Client) (*binding, error) 
 			continue
 		}
 		if project.ID == "" && err == nil {
-			if project, err = client.Call[admin.Project](ctx, api, http.MethodPut, client.Path("projects", name), nil); err != nil {
+			if project, err = api.PutProject(ctx, name); err != nil {
 				return nil, remote.Classify(fmt.Errorf("creating the project %s: %w", name, err))
 			}
 		}
