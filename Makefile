@@ -15,7 +15,7 @@ find-dirs = $(sort $(patsubst %/,%,$(dir $(shell find ./.ci ./testdata -name nod
 OTHER_MODULES = $(call find-dirs,go.mod)
 PACKAGES = ./... $(filter-out $(OTHER_MODULES) $(OTHER_MODULES:=/%),$(call find-dirs,*.go))
 
-.PHONY: build run test lint lint-go lint-rego lint-deploy test-rego mutate dist
+.PHONY: build run test lint lint-go lint-rego lint-deploy test-rego mutate kept-stores dist
 
 build:
 	$(GO) build -o bin/ ./cmd/postern
@@ -53,6 +53,10 @@ test-rego:
 
 mutate:
 	$(GO) run ./testdata/mutate rego
+
+# Needs POSTERN_TEST_POSTGRES and pg_dump.
+kept-stores:
+	CI=true $(GO) test ./server -count=1 -run TestAKeptStoreStillWorks -keep-stores
 
 dist:
 	$(GO) run ./.ci/dist $(VERSION) $(PLATFORMS)
