@@ -16,12 +16,14 @@ const (
 	bytesPerWord = 170
 	minWords     = 4
 	runeBits     = 21
+	beyondASCII  = 1
 )
 
 // Index cuts a text into blocks of whole lines. It does not hold the text.
 type Index struct {
 	blocks []block
-	// signatures has each block's trigrams, hashed to one bit each. It is nil if unsigned.
+	// signatures has for each block a bit that says whether it goes beyond ASCII,
+	// then its trigrams, hashed to one bit each. It is nil if unsigned.
 	signatures []uint64
 }
 
@@ -71,6 +73,9 @@ func (p *Pattern) mayMatch(x *Index, previous, b block) bool {
 
 func sign(signature []uint64, lines string) {
 	folds := foldTable()
+	if text.CountChars(lines) < len(lines) {
+		signature[0] |= beyondASCII
+	}
 	var window uint64
 	for _, r := range lines {
 		if uint32(r) < uint32(len(folds)) {
@@ -92,7 +97,7 @@ func trigramHash(window uint64) uint32 {
 }
 
 func bitOf(hash uint32, signature []uint64) uint64 {
-	return uint64(hash) * uint64(len(signature)*64) >> 32
+	return 1 + uint64(hash)*uint64(len(signature)*64-1)>>32
 }
 
 // fold returns the one character that stands for all the cases of r, so that

@@ -80,7 +80,8 @@ func TestScannerAgreesWithRegexp(t *testing.T) {
 	patterns := rapid.OneOf(anyPattern(1), anyPattern(2), anyPattern(3))
 	pieces := rapid.SliceOfN(rapid.OneOf(rapid.SampledFrom(words), rapid.SampledFrom(words), rapid.SampledFrom([]string{"\n", "\r\n"})), 0, 60)
 	seeded.Check(t, 4000, func(t *rapid.T) {
-		agree(t, patterns.Draw(t, "pattern"), strings.Join(pieces.Draw(t, "body"), ""), rapid.Bool().Draw(t, "ignoreCase"), rapid.IntRange(1, 3).Draw(t, "from"))
+		body := strings.Repeat(strings.Join(pieces.Draw(t, "body"), ""), rapid.SampledFrom([]int{1, 12}).Draw(t, "repeat"))
+		agree(t, patterns.Draw(t, "pattern"), body, rapid.Bool().Draw(t, "ignoreCase"), rapid.IntRange(1, 3).Draw(t, "from"))
 	})
 }
 
@@ -121,6 +122,12 @@ func TestSignaturesRuleOutTexts(t *testing.T) {
 	} {
 		if p, err := Compile(source, false, false); err != nil || p.MayMatch(x) != want {
 			t.Errorf("%q: want MayMatch = %v; error = %v", source, want, err)
+		}
+	}
+	x = NewIndex("ok", true)
+	for source, want := range map[string]bool{"π": false, `\p{Han}+|é`: false, "(?i)\u212A": true, `\p{Han}?`: true} {
+		if p, err := Compile(source, false, false); err != nil || p.MayMatch(x) != want {
+			t.Errorf("%q: want MayMatch = %v of ASCII; error = %v", source, want, err)
 		}
 	}
 }

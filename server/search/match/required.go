@@ -4,6 +4,7 @@ import (
 	"regexp/syntax"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 const (
@@ -18,10 +19,15 @@ const (
 type requirement struct {
 	trigrams []uint32
 	choices  [][]*requirement
-	size     int
+	// flags are bits that the signature's first word must have.
+	flags uint64
+	size  int
 }
 
 func (q *requirement) metBy(signature []uint64) bool {
+	if signature[0]&q.flags != q.flags {
+		return false
+	}
 	for _, hash := range q.trigrams {
 		if bit := bitOf(hash, signature); signature[bit/64]&(1<<(bit%64)) == 0 {
 			return false
@@ -47,25 +53,32 @@ func (q *requirement) addChoice(alternatives []*requirement) {
 		return
 	}
 	if q.size += size; len(alternatives) == 1 {
+		q.flags |= alternatives[0].flags
 		q.trigrams, q.choices = append(q.trigrams, alternatives[0].trigrams...), append(q.choices, alternatives[0].choices...)
 	} else {
 		q.choices = append(q.choices, alternatives)
 	}
 }
 
+func (q *requirement) requireBeyondASCII() { q.flags, q.size = beyondASCII, q.size+1 }
+
 // addOneOf requires one of the folded strings.
 func (q *requirement) addOneOf(spellings []string) {
 	const enough = 24 // more trigrams of one string rule out nothing further
 	alternatives := make([]*requirement, len(spellings))
 	for i, spelling := range spellings {
-		var trigrams []uint32
+		alternative := &requirement{}
 		var window uint64
 		for n, r := range []rune(spelling) {
-			if window = slide(window, r); n >= 2 && len(trigrams) < enough {
-				trigrams = append(trigrams, trigramHash(window))
+			if window = slide(window, r); n >= 2 && len(alternative.trigrams) < enough {
+				alternative.trigrams = append(alternative.trigrams, trigramHash(window))
+				alternative.size++
+			}
+			if r >= utf8.RuneSelf && alternative.flags == 0 {
+				alternative.requireBeyondASCII()
 			}
 		}
-		alternatives[i] = &requirement{trigrams: trigrams, size: len(trigrams)}
+		alternatives[i] = alternative
 	}
 	q.addChoice(alternatives)
 }
@@ -113,6 +126,9 @@ func (a *analysis) add(re *syntax.Regexp) {
 		return
 	}
 	a.endRun()
+	if re.Op == syntax.OpCharClass && len(re.Rune) > 0 && re.Rune[0] >= utf8.RuneSelf {
+		a.found.requireBeyondASCII()
+	}
 	if re.Op == syntax.OpAlternate {
 		alternatives := make([]*requirement, len(re.Sub))
 		for i, sub := range re.Sub {
