@@ -104,7 +104,7 @@ func (e *Engine) Explain(q Question) (*Explanation, error) {
 	if err != nil {
 		return nil, err
 	}
-	x.Steps = x.narrate(q, standing)
+	x.Steps = x.narrate(q, standing, rules.obstacleAtGate(q, input))
 	x.Input, err = json.Marshal(document)
 	return x, err
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/open-policy-agent/opa/v1/ast"
+
 	"github.com/postern-mcp/postern/compiler"
 )
 
@@ -17,17 +19,15 @@ func (x *Explanation) String() string {
 	return text
 }
 
-func (x *Explanation) narrate(q Question, s *Standing) []string {
+func (x *Explanation) narrate(q Question, s *Standing, atGate string) []string {
 	var steps []string
 	say := func(format string, args ...any) { steps = append(steps, printable(fmt.Sprintf(format, args...))) }
 
 	say("%s calls %s on the %s door.", describeCaller(q.Caller), describeCall(q.Call), q.Route.Door)
-	role := cmp.Or(string(s.Role), "none")
 	if !s.Gate.Allowed {
-		say("The gate turns the caller away: the profile is %s, the pin %s and the role %s.",
-			q.Caller.Credential.Profile, cmp.Or(q.Caller.Credential.Project, "none"), role)
+		say("The gate turns the caller away: %s.", atGate)
 	} else {
-		say("The gate lets the caller in, with the role %s.", role)
+		say("The gate lets the caller in, with the role %s.", cmp.Or(s.Role, "none"))
 		x.narrateFile(q, s, say)
 	}
 	if x.Allowed && q.Call.Tool == "" {
@@ -43,6 +43,24 @@ func (x *Explanation) narrate(q Question, s *Standing) []string {
 	}
 	say("Denied, %s: %s", x.Code, x.Message)
 	return steps
+}
+
+// obstacleAtGate tells apart the refusals that a caller gets one answer for.
+func (r *ruleSet) obstacleAtGate(q Question, input *ast.Term) string {
+	holds := func(condition string) bool {
+		query, err := r.prepare("data.postern.gate." + condition)
+		if err == nil {
+			_, err = r.eval(query, r.data, input, nil)
+		}
+		return err == nil
+	}
+	switch credential := q.Caller.Credential; {
+	case !holds("reaches(input.route.door)"):
+		return fmt.Sprintf("the profile %s does not reach this door", credential.Profile)
+	case !holds("pin_allows(input.route.project)"):
+		return fmt.Sprintf("the credential is pinned to %s, not %s", credential.Project, q.Route.Project)
+	}
+	return "the user has no role on the project, or it does not exist"
 }
 
 func (x *Explanation) narrateFile(q Question, s *Standing, say func(string, ...any)) {

@@ -109,7 +109,7 @@ func TestExplain(t *testing.T) {
 
 	question.Caller = agent("")
 	x = must(engine.Explain(question))
-	says(t, x.String(), "The gate turns the caller away")
+	says(t, x.String(), "The gate turns the caller away: the user has no role")
 	says(t, lineOf(x.Rules[0]), "no access to this project")
 
 	e, _ := withOperator(t, "../../docs/policies/hide-keys")

@@ -137,12 +137,11 @@ func (q *inquiry) identify(ctx context.Context, question Question, supposed *pol
 // ExplainRecord says why a recorded request was decided as it was, under the
 // access file and the role of its time.
 func (s *Service) ExplainRecord(ctx context.Context, caller *auth.Caller, seq int64, trace bool) (*policy.Explanation, error) {
-	// A missing record has no project, so only a tenant admin learns that it is missing.
-	record, missing := s.log.Record(ctx, caller.Tenant.Name, seq)
-	if missing != nil && fault.CodeOf(missing) != fault.NotFound {
-		return nil, missing
+	record, err := s.activity.Record(ctx, caller, seq)
+	if err == nil {
+		err = s.auth.Require(caller, policy.Action{Verb: policy.ReviewPolicy, Project: record.Project})
 	}
-	if err := cmp.Or(s.auth.Require(caller, policy.Action{Verb: policy.ReviewPolicy, Project: record.Project}), missing); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	if !decidedByPolicy(&record) {

@@ -71,7 +71,12 @@ func (s *Service) Exposure(ctx context.Context, caller *auth.Caller, id string, 
 	if err := admin.CheckTokenID(id); err != nil {
 		return nil, err
 	}
-	if _, err := s.auth.RequireOn(ctx, caller, policy.ReadExposure, id); err != nil {
+	issued, err := s.auth.RequireOn(ctx, caller, policy.ReadExposure, id)
+	if err != nil {
+		return nil, err
+	}
+	scope, err := s.activity.Scope(ctx, caller, audit.Filter{Project: issued.Project, Since: since})
+	if err != nil {
 		return nil, err
 	}
 	q := s.inquire(caller, "")
@@ -90,10 +95,11 @@ func (s *Service) Exposure(ctx context.Context, caller *auth.Caller, id string, 
 	if e.From, err = q.logStart(ctx); err != nil {
 		return nil, err
 	}
-	if since.After(e.From) {
-		e.From = since
+	if scope.Since.After(e.From) {
+		e.From = scope.Since
 	}
-	return e, q.findUses(ctx, e, audit.Filter{Token: id, Since: since})
+	// Its attempts on other projects count too, and show nothing of them.
+	return e, q.findUses(ctx, e, audit.Filter{Token: id, Since: scope.Since})
 }
 
 func (q *inquiry) findReach(ctx context.Context, e *Exposure, h *holder) error {

@@ -54,6 +54,9 @@ func (s *Service) Replay(ctx context.Context, caller *auth.Caller, project strin
 	if q.project == names.SystemProject {
 		filter.Project = ""
 	}
+	if filter, err = s.activity.Scope(ctx, caller, filter); err != nil {
+		return nil, err
+	}
 	r := &replayer{inquiry: q, file: file, standings: map[string]*policy.Standing{}, flips: map[string]*Flip{}}
 	for record, err := range s.log.Records(ctx, q.tenant, audit.Query{Filter: filter}) {
 		if err == nil && record.Via == audit.ViaProjectDoor && decidedByPolicy(&record) {

@@ -12,6 +12,7 @@ import (
 	"github.com/postern-mcp/postern/compiler"
 	"github.com/postern-mcp/postern/compiler/docpath"
 	"github.com/postern-mcp/postern/compiler/names"
+	"github.com/postern-mcp/postern/server/activity"
 	"github.com/postern-mcp/postern/server/audit"
 	"github.com/postern-mcp/postern/server/auth"
 	"github.com/postern-mcp/postern/server/fault"
@@ -24,14 +25,15 @@ type Service struct {
 	// Now tells the time, by which credentials expire and entries age.
 	Now func() time.Time
 
-	auth   *auth.Service
-	policy *policy.Engine
-	log    *audit.Log
+	auth     *auth.Service
+	policy   *policy.Engine
+	log      *audit.Log
+	activity *activity.Service
 }
 
 // New returns the service.
-func New(a *auth.Service, log *audit.Log) *Service {
-	return &Service{Now: time.Now, auth: a, policy: a.Policy, log: log}
+func New(a *auth.Service, records *activity.Service) *Service {
+	return &Service{Now: time.Now, auth: a, policy: a.Policy, log: records.Log, activity: records}
 }
 
 // Proposal is an access file that has not been saved.
