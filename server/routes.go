@@ -52,6 +52,7 @@ func (s *Server) api() *api.API {
 	a.AddAdmin(s.Admin)
 	a.AddDocuments(s.Documents)
 	a.AddSync(host.New(s.Auth, s.Documents, s.stopping.Done()))
+	a.AddHistory(s.History)
 	a.AddAudit(s.Activity)
 	s.SignIn.AddRoutes(a)
 	s.OAuth.AddRoutes(a)

@@ -9,6 +9,7 @@ import (
 	"github.com/postern-mcp/postern/server/audit"
 	"github.com/postern-mcp/postern/server/auth"
 	"github.com/postern-mcp/postern/server/document"
+	"github.com/postern-mcp/postern/server/history"
 	"github.com/postern-mcp/postern/server/oauth"
 	"github.com/postern-mcp/postern/server/policy"
 	"github.com/postern-mcp/postern/server/replica"
@@ -27,6 +28,7 @@ type Services struct {
 	Auth      *auth.Service
 	Documents *document.Service
 	Search    *search.Engine
+	History   *history.Service
 	Admin     *admin.Service
 	Activity  *activity.Service
 	Site      web.Site
@@ -43,6 +45,7 @@ func newServices(config *Config, st *store.Store, engine *policy.Engine) *Servic
 	s.Search = search.New(st, config.CacheBytes/2)
 	s.Replica.Observe(s.Search.Observe)
 	s.Documents = document.New(s.Auth, s.Audit)
+	s.History = history.New(s.Auth, s.Documents)
 	s.Admin = admin.New(s.Auth, s.Documents, s.Audit, config.PublicURL)
 	s.Activity = &activity.Service{Auth: s.Auth, Log: s.Audit}
 	s.Site = web.NewSite(config.PublicURL)

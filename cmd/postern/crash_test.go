@@ -68,7 +68,9 @@ func (r running) checkAudited(t *testing.T, project string) {
 }
 
 // counted is a document whose two ends hold the same number, unless an edit was half applied.
-func counted(n int64) string { return fmt.Sprintf("<%d>\n%s[%d]\n", n, strings.Repeat("filler\n", 2000), n) }
+func counted(n int64) string {
+	return fmt.Sprintf("<%d>\n%s[%d]\n", n, strings.Repeat("filler\n", 2000), n)
+}
 
 func TestKillDuringWritesLosesNothingAcknowledged(t *testing.T) {
 	storetest.EachEngine(t, func(t *testing.T, db storetest.Database) {

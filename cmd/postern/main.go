@@ -28,6 +28,7 @@ type commands struct {
 	OAuth     oauthCommand     `cmd:"" name:"oauth" help:"List and revoke OAuth grants, and register clients."`
 
 	Agent   agentCommand   `cmd:"" help:"Let agents in, and take them out."`
+	Doc     docCommand     `cmd:"" help:"Read documents, their history and their locks."`
 	Access  accessCommand  `cmd:"" help:"Read and change a project's access file."`
 	Project projectCommand `cmd:"" help:"Create, list and delete projects."`
 	User    userCommand    `cmd:"" help:"Manage people and service accounts."`

@@ -160,7 +160,9 @@ func (r running) openProject() *servertest.Account {
 }
 
 // door is the project "p"'s door on this server.
-func (r running) door(agent *servertest.Account) servertest.Door { return agent.At(r.admin.URL).Door("p") }
+func (r running) door(agent *servertest.Account) servertest.Door {
+	return agent.At(r.admin.URL).Door("p")
+}
 
 // inParallel runs work for 0 to n-1 at once, and fails the test on any error.
 func inParallel(t *testing.T, n int, work func(i int) error) {

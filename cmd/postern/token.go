@@ -12,10 +12,11 @@ import (
 )
 
 type tokenCommand struct {
-	Issue  tokenIssueCommand  `cmd:"" aliases:"create" help:"Issue a token and print its secret, once."`
-	List   tokenListCommand   `cmd:"" aliases:"ls" help:"List the tokens that you can see."`
-	Rotate tokenRotateCommand `cmd:"" help:"Give a token a new secret under the same id."`
-	Revoke tokenRevokeCommand `cmd:"" help:"End a token at once."`
+	Issue    tokenIssueCommand    `cmd:"" aliases:"create" help:"Issue a token and print its secret, once."`
+	List     tokenListCommand     `cmd:"" aliases:"ls" help:"List the tokens that you can see."`
+	Rotate   tokenRotateCommand   `cmd:"" help:"Give a token a new secret under the same id."`
+	Revoke   tokenRevokeCommand   `cmd:"" help:"End a token at once."`
+	Rollback tokenRollbackCommand `cmd:"" help:"Undo what a token or an OAuth grant wrote."`
 
 	Exposure tokenExposureCommand `cmd:"" help:"After a leak: what a token can reach, and what it read and changed."`
 }
