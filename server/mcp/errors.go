@@ -176,7 +176,8 @@ func (s *Server[P, C]) failure(ctx context.Context, dst, id []byte, err error) R
 	} else if data != nil {
 		dst = append(append(dst, `,"data":`...), data...)
 	}
-	response.Body = append(dst, "}}"...)
+	dst = append(dst, "}}"...)
+	response.Body = dst
 	return response
 }
 

@@ -67,7 +67,7 @@ func (f *frame) parse(body []byte) error {
 	f.method = textOf(method)
 	f.silent = id == nil || method == nil
 
-	problem := ""
+	var problem string
 	switch {
 	case kind == jsontext.KindBeginArray:
 		problem = "batches are not supported: send one JSON-RPC frame in each request"
