@@ -7,6 +7,7 @@ import (
 
 	"github.com/postern-mcp/postern/server/audit"
 	"github.com/postern-mcp/postern/server/auth"
+	"github.com/postern-mcp/postern/server/fault"
 	"github.com/postern-mcp/postern/server/policy"
 	"github.com/postern-mcp/postern/store/token"
 )
@@ -31,11 +32,15 @@ func (g gate) admit(r *http.Request, tenant string) (*auth.Caller, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !standing.Gate.Allowed {
+	if err := standing.Gate.Err(); err != nil {
+		// An OAuth token's audience is a door, so here it is no credential at all.
+		if caller.Credential.OAuth {
+			err = auth.ErrUnauthenticated
+		}
 		record := caller.Record(audit.ActionGate, caller.Credential.Project)
-		record.Allowed, record.Code = false, string(standing.Gate.Code)
+		record.Allowed, record.Code = false, string(fault.CodeOf(err))
 		_ = g.log.Note(caller.Tenant.Name, record)
-		return nil, standing.Gate.Err()
+		return nil, err
 	}
 	g.log.MarkUsed(caller.Credential.ID)
 	return caller, nil
