@@ -7,7 +7,6 @@ import (
 
 	"github.com/postern-mcp/postern/server/audit"
 	"github.com/postern-mcp/postern/server/auth"
-	"github.com/postern-mcp/postern/server/fault"
 	"github.com/postern-mcp/postern/server/policy"
 	"github.com/postern-mcp/postern/store/token"
 )
@@ -32,15 +31,11 @@ func (g gate) admit(r *http.Request, tenant string) (*auth.Caller, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := standing.Gate.Err(); err != nil {
-		// An OAuth token's audience is a door, so here it is no credential at all.
-		if caller.Credential.OAuth {
-			err = auth.ErrUnauthenticated
-		}
+	if !standing.Gate.Allowed {
 		record := caller.Record(audit.ActionGate, caller.Credential.Project)
-		record.Allowed, record.Code = false, string(fault.CodeOf(err))
+		record.Allowed, record.Code = false, string(standing.Gate.Code)
 		_ = g.log.Note(caller.Tenant.Name, record)
-		return nil, err
+		return nil, standing.Gate.Err()
 	}
 	g.log.MarkUsed(caller.Credential.ID)
 	return caller, nil
