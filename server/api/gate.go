@@ -34,8 +34,13 @@ func (g gate) admit(r *http.Request, tenant string) (*auth.Caller, error) {
 	if !standing.Gate.Allowed {
 		record := caller.Record(audit.ActionGate, caller.Credential.Project)
 		record.Allowed, record.Code = false, string(standing.Gate.Code)
+		refusal := standing.Gate.Err()
+		if caller.Credential.OAuth {
+			// Its audience is one project's door. Anywhere else it is no credential.
+			refusal, record.Code, record.Detail = auth.ErrUnauthenticated, string(auth.ErrUnauthenticated.Code), "issued for another resource"
+		}
 		_ = g.log.Note(caller.Tenant.Name, record)
-		return nil, standing.Gate.Err()
+		return nil, refusal
 	}
 	g.log.MarkUsed(caller.Credential.ID)
 	return caller, nil
