@@ -40,6 +40,9 @@ var (
 	})
 )
 
+// texts are buffers for one batch's lines, which would be most of a flush's garbage.
+var texts = sync.Pool{New: func() any { return new([]byte) }}
+
 // unpack appends a batch's lines to buffer.
 func unpack(b *store.AuditBatch, buffer []byte) ([]byte, error) {
 	lines, err := decompressor().DecodeAll(b.Lines, buffer)
@@ -76,7 +79,9 @@ func appendNumbered(b []byte, seq int64, line []byte) []byte {
 // extend numbers the lines, adds them to the locked chain, and saves its head.
 func extend(ctx context.Context, log *store.LockedAudit, lines [][]byte) error {
 	links := chainFrom(log.Tenant, log.Head.Last)
-	var text []byte
+	pooled := texts.Get().(*[]byte)
+	text := *pooled
+	defer func() { *pooled = text; texts.Put(pooled) }()
 	for len(lines) > 0 {
 		first := links.at.Seq + 1
 		blockFirst, blockLast := blockOf(first)
@@ -93,7 +98,7 @@ func extend(ctx context.Context, log *store.LockedAudit, lines [][]byte) error {
 			return err
 		}
 		if links.at.Seq == blockLast && first != blockFirst {
-			if err := mergeBlock(ctx, log, blockFirst, blockLast); err != nil {
+			if err := mergeBlock(ctx, log, blockFirst, blockLast, text); err != nil {
 				return err
 			}
 		}
@@ -104,12 +109,12 @@ func extend(ctx context.Context, log *store.LockedAudit, lines [][]byte) error {
 
 // mergeBlock joins a block's small batches. It computes no hash, so it cannot
 // launder a forgery, and it leaves damaged batches as they are for Verify.
-func mergeBlock(ctx context.Context, log *store.LockedAudit, first, last int64) error {
+// It overwrites text.
+func mergeBlock(ctx context.Context, log *store.LockedAudit, first, last int64, text []byte) error {
 	batches, err := log.Batches(ctx, first, last)
 	if err != nil {
 		return err
 	}
-	var text []byte
 	for len(batches) > 1 {
 		n := 0
 		for text = text[:0]; n < len(batches) && len(text) < batchBytes; n++ {
