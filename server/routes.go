@@ -54,6 +54,7 @@ func (s *Server) api() *api.API {
 	a.AddSync(host.New(s.Auth, s.Documents, s.stopping.Done()))
 	a.AddHistory(s.History)
 	a.AddAudit(s.Activity)
+	a.AddReview(s.Review)
 	s.SignIn.AddRoutes(a)
 	s.OAuth.AddRoutes(a)
 	return a

@@ -13,6 +13,7 @@ import (
 	"github.com/postern-mcp/postern/server/oauth"
 	"github.com/postern-mcp/postern/server/policy"
 	"github.com/postern-mcp/postern/server/replica"
+	"github.com/postern-mcp/postern/server/review"
 	"github.com/postern-mcp/postern/server/search"
 	"github.com/postern-mcp/postern/server/signin"
 	"github.com/postern-mcp/postern/server/web"
@@ -31,6 +32,7 @@ type Services struct {
 	History   *history.Service
 	Admin     *admin.Service
 	Activity  *activity.Service
+	Review    *review.Service
 	Site      web.Site
 	SignIn    *signin.Service
 	OAuth     *oauth.Service
@@ -48,6 +50,7 @@ func newServices(config *Config, st *store.Store, engine *policy.Engine) *Servic
 	s.History = history.New(s.Auth, s.Documents)
 	s.Admin = admin.New(s.Auth, s.Documents, s.Audit, config.PublicURL)
 	s.Activity = &activity.Service{Auth: s.Auth, Log: s.Audit}
+	s.Review = review.New(s.Auth, s.Activity)
 	s.Site = web.NewSite(config.PublicURL)
 	s.SignIn = signin.New(s.Auth, s.Audit, s.Site, config.OIDC)
 	s.OAuth = oauth.New(s.Auth, s.Audit, s.Site, s.SignIn)

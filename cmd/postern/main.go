@@ -36,6 +36,7 @@ type commands struct {
 	Token   tokenCommand   `cmd:"" help:"Issue, list and revoke tokens."`
 
 	Tenant  tenantCommand  `cmd:"" help:"Create tenants."`
+	Policy  policyCommand  `cmd:"" help:"Check, compare and explain access files."`
 	Audit   auditCommand   `cmd:"" help:"Read, follow and verify the audit log."`
 	Backup  backupCommand  `cmd:"" help:"Copy the whole store into a file."`
 	Restore restoreCommand `cmd:"" help:"Fill an empty store from a backup, on either engine."`
