@@ -195,6 +195,7 @@ func TestAPINamesWhatIsWrongWithARequest(t *testing.T) {
 		{a, "PUT /users/ana", "\ufeff{}\r\n", 200, `"kind":"human"`},
 		{a, "PUT /grants/ana", `{"role": "owner"}`, 400, "reader, writer or admin"},
 		{a, "PUT /grants/ana", "", 400, "role"},
+		{a, "PUT /projects//grants/ana", `{"role": "admin"}`, 400, "no project"},
 		{a, "PUT /projects/q/grants/ana", `{"role": "reader"}`, 404, "no project"},
 		{a, "DELETE /projects/p/grants/ana", "", 404, "no grant"},
 		{a, "POST /tokens", `{"profile": "mcp-project"}`, 400, "pinned"},

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"net/http"
 	"os"
 	"strings"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/postern-mcp/postern/server/admin"
 	"github.com/postern-mcp/postern/server/client"
 	"github.com/postern-mcp/postern/server/policy"
+	"github.com/postern-mcp/postern/server/review"
 	"github.com/postern-mcp/postern/server/text"
 )
 
@@ -64,7 +66,7 @@ func (a *projectAccess) save(ctx context.Context, name string, content []byte, c
 	if err != nil {
 		return err
 	}
-	// Checked here first, so that defects are given under the name that the person knows.
+	// Checked here first, so that a secret pasted into the file is never sent.
 	if _, err := engine.Check(name, content); err != nil {
 		return fmt.Errorf("the access file was not saved:\n%w", err)
 	}
@@ -79,6 +81,15 @@ func (a *projectAccess) save(ctx context.Context, name string, content []byte, c
 		cli.Say("Saved the access file of %s.", a.project)
 	}
 	return err
+}
+
+// showAccessChange prints who would gain and lose what if content governed the project.
+func showAccessChange(ctx context.Context, api *client.Client, project string, content []byte) (widens bool, _ error) {
+	diff, err := client.Call[policy.Diff](ctx, api, http.MethodPost, client.Path("projects", project, "policy", "diff"), review.Proposal{Content: content})
+	if err == nil {
+		fmt.Println(cli.SafeLines(strings.TrimSpace(diff.String())))
+	}
+	return diff.Widens, err
 }
 
 type accessGetCommand struct {

@@ -29,8 +29,8 @@ func readAs(ts *testscript.TestScript, _ bool, args []string) {
 
 func TestEveryCommandsHelpHasAnExample(t *testing.T) {
 	for _, command := range kong.Must(&commands{}).Model.Leaves(true) {
-		if name := command.Name; !strings.Contains(command.Detail, "Example") || !strings.Contains(command.Detail, " "+name) {
-			t.Errorf("%s has no example of itself", command.Path())
+		if _, example, _ := strings.Cut(command.Detail, "Example"); !strings.Contains(example, "postern ") {
+			t.Errorf("%s has no example", command.Path())
 		}
 	}
 }

@@ -72,7 +72,10 @@ func (b *binder) bind(c echo.Context, into reflect.Value) error {
 		values := query[p.name]
 		switch p.in {
 		case "path":
-			values = []string{pathValue(c, p)}
+			// An empty project would turn a project's grant into one on the whole tenant.
+			if values = []string{pathValue(c, p)}; values[0] == "" && !p.rest {
+				return invalid("The URL has no %s.", p.name)
+			}
 		case "header":
 			values = []string{strings.Join(c.Request().Header.Values(p.name), ",")}
 		}
