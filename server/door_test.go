@@ -36,8 +36,11 @@ func TestDoorRecordsEachDecisionOnce(t *testing.T) {
 	door.Call("doc_write", args{"path": "spec/b.md", "content": "papaya"})
 	door.Call("doc_edit", args{"path": "spec/b.md", "oldText": "papaya", "newText": "papaya!", "dryRun": true})
 	door.Call("doc_list_in_folder", args{"pathPrefix": "spec", "folder": "hr"})
-	door.Call("doc_read", args{"path": "spec/" + bot.Token})
-	if got := door.Call("nothing", nil); got.RPCCode != -32602 {
+	if got := door.Call("doc_read", args{"path": "spec/" + bot.Token}); strings.Contains(got.Text, bot.Token) {
+		t.Errorf("a token is echoed: %s", got.Text)
+	}
+	got := knock(t, http.MethodPost, door.URL, bot.Token, `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"`+bot.Token+`"}}`)
+	if !strings.Contains(got.body, "-32602") || strings.Contains(got.body, bot.Token) {
 		t.Errorf("an unknown tool got %+v", got)
 	}
 	bot.Door("").List()
@@ -46,7 +49,7 @@ func TestDoorRecordsEachDecisionOnce(t *testing.T) {
 	admin.Must(http.MethodDelete, client.Path("tokens", bot.TokenID), nil)
 	door.List()
 
-	var got []string
+	var recorded []string
 	for r, err := range s.Audit.Records(t.Context(), bot.Tenant, audit.Query{Filter: audit.Filter{Project: "docs", Token: bot.TokenID}}) {
 		servertest.Must(t, err)
 		if line := string(r.AppendLine(nil)); strings.Contains(line, bot.Token) || strings.Contains(line, "papaya") {
@@ -58,10 +61,7 @@ func TestDoorRecordsEachDecisionOnce(t *testing.T) {
 		if r.Action != audit.ActionGate && (r.AccessHash == "" || r.Policy != s.Policy.Version() || r.Address != "127.0.0.1") {
 			t.Errorf("a record does not say what decided: %+v", r)
 		}
-		if r.Code == "not_found" {
-			r.Paths = nil // how the token is redacted is the log's affair
-		}
-		got = append(got, fmt.Sprintf("%s %s %v entry=%s allowed=%v %s", r.Action, r.Tool, r.Paths, r.Entry, r.Allowed, r.Code))
+		recorded = append(recorded, fmt.Sprintf("%s %s %v entry=%s allowed=%v %s", r.Action, r.Tool, r.Paths, r.Entry, r.Allowed, r.Code))
 	}
 	want := []string{
 		"tools/list  [] entry=spec allowed=true ",
@@ -72,13 +72,13 @@ func TestDoorRecordsEachDecisionOnce(t *testing.T) {
 		"tools/call doc_write [spec/b.md] entry=spec allowed=true precondition_required",
 		"tools/call doc_edit [spec/b.md] entry=spec allowed=true ",
 		"tools/call doc_list_in_folder [hr/ spec/] entry=spec allowed=false path_not_allowed",
-		"tools/call doc_read [] entry=spec allowed=true not_found",
-		"tools/call nothing [] entry=spec allowed=false unknown_tool",
+		"tools/call doc_read [spec/[secret]] entry=spec allowed=true not_found",
+		"tools/call [secret] [] entry=spec allowed=false unknown_tool",
 		"gate  [] entry= allowed=false permission_denied",
 		"tools/list  [] entry= allowed=false no_access_entry",
 		"gate  [] entry= allowed=false unauthenticated",
 	}
-	if diff := cmp.Diff(want, got); diff != "" {
+	if diff := cmp.Diff(want, recorded); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 }

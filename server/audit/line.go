@@ -150,6 +150,11 @@ func scrub(value string, limit int) string {
 	if len(value) > limit {
 		value = strings.ToValidUTF8(value[:limit-len(cutMark)], "") + cutMark
 	}
+	return Redact(value)
+}
+
+// Redact takes whatever looks like a credential out of a text.
+func Redact(value string) string {
 	if len(value) > 24 && (strings.Contains(value, "vk_") || strings.Contains(value, "vo_") || strings.Contains(value, "vr_") || strings.Contains(value, "eyJ")) {
 		return credential.ReplaceAllLiteralString(value, "[secret]")
 	}

@@ -3,6 +3,7 @@ package door
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"github.com/postern-mcp/postern/server/audit"
 	"github.com/postern-mcp/postern/server/auth"
@@ -52,9 +53,13 @@ func (d *Doors) record(ctx context.Context, c *tools.Call, call *mcp.Call, run f
 	case call.Tool == nil:
 		c.Record.Code, c.Record.Policy = "unknown_tool", d.options.Auth.Policy.Version()
 		v.describe(c.Record)
+		if unknown, ok := errors.AsType[*mcp.Error](err); ok {
+			unknown.Message = audit.Redact(unknown.Message)
+		}
 	case err != nil:
 		cause := d.visible(ctx, err)
-		c.Record.Code, err = string(cause.Code), cause
+		// A message quotes arguments, and would put a token sent as one into a transcript.
+		c.Record.Code, err = string(cause.Code), &fault.Error{Code: cause.Code, Message: audit.Redact(cause.Message)}
 		c.Record.Allowed = c.Record.Allowed && cause.Code != fault.Unauthenticated
 		if gateStatuses[cause.Code] != 0 {
 			err = mcp.Abort(d.httpError(ctx, v, cause))

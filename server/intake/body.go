@@ -49,6 +49,9 @@ type body struct {
 func (b *body) Read(p []byte) (n int, err error) {
 	if b.err == nil {
 		n, b.err = b.read(p)
+		if b.err != nil && b.release != nil {
+			_ = http.NewResponseController(b.writer).SetWriteDeadline(time.Now().Add(b.intake.Answer)) // as in setDeadline
+		}
 	}
 	return n, b.err
 }

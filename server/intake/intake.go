@@ -35,6 +35,9 @@ type Limits struct {
 	BytesPerSecond int64
 	// Queue is how long a body may wait for room.
 	Queue time.Duration
+	// Answer is how long a request may keep its room once its body has arrived,
+	// if its client does not read the answer.
+	Answer time.Duration
 }
 
 // DefaultLimits are the ones that a server runs with.
@@ -46,6 +49,7 @@ func DefaultLimits() Limits {
 		Patience:       10 * time.Second,
 		BytesPerSecond: 64 << 10,
 		Queue:          30 * time.Second,
+		Answer:         2 * time.Minute,
 	}
 }
 

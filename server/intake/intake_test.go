@@ -27,7 +27,7 @@ type server struct {
 func start(t *testing.T, patience time.Duration) *server {
 	limits := intake.Limits{
 		Body: limit, Total: limit * 3 / 2, Free: 100,
-		Patience: patience, BytesPerSecond: 1 << 10, Queue: 50 * time.Millisecond,
+		Patience: patience, BytesPerSecond: 1 << 10, Queue: 50 * time.Millisecond, Answer: patience,
 	}
 	s := &server{t: t, charged: make(chan struct{}, 16)}
 	web := httptest.NewServer(intake.Handler(limits, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -42,6 +42,9 @@ func start(t *testing.T, patience time.Duration) *server {
 			return
 		}
 		fmt.Fprint(w, head+rest)
+		for r.Header.Get("Endless") != "" && err == nil {
+			_, err = w.Write(make([]byte, limit))
+		}
 	})))
 	t.Cleanup(web.Close)
 	s.address = web.Listener.Addr().String()
@@ -104,6 +107,18 @@ func TestStalledBodyGivesUpItsRoom(t *testing.T) {
 	expect(t, s.post("a", limit, 300), 408, "stalled")
 	expect(t, s.post("a", 50, 10), 408, "stalled")
 	expect(t, s.post("a", limit, limit), 200, "1048576")
+}
+
+func TestUnreadAnswerGivesUpItsRoom(t *testing.T) {
+	s := start(t, 300*time.Millisecond)
+	s.send("a", fmt.Sprint("Endless: yes\r\nContent-Length: ", limit), strings.Repeat("x", limit))
+	<-s.charged
+	for range 200 {
+		if status, _ := answer(t, s.post("a", 1000, 1000)); status == 200 {
+			return
+		}
+	}
+	t.Error("the room was never released")
 }
 
 func TestRoomIsSharedFairly(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"unsafe"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -57,7 +58,14 @@ func (a *Argument) SetText(text string) {
 	a.raw = appendQuoted(make([]byte, 0, len(text)+2), text)
 }
 
-func (a Argument) text() string { return string(unquote(a.raw)) }
+// text copies the value out of the request's buffer, once.
+func (a Argument) text() string {
+	text := unquote(a.raw)
+	if len(text) == len(a.raw)-2 { // no escapes, so these are the buffer's own bytes
+		return string(text)
+	}
+	return unsafe.String(unsafe.SliceData(text), len(text)) //nolint:gosec // nothing else refers to the decoded bytes
+}
 
 // unquote decodes a JSON string that is known to be valid.
 func unquote(quoted []byte) []byte {

@@ -12,6 +12,9 @@ const (
 	metaServerInfo   = "io.modelcontextprotocol/serverInfo"
 )
 
+// maxIDBytes keeps the echo of an id from making a response large.
+const maxIDBytes = 4 << 10
+
 // frame is what the server needs of a JSON-RPC message.
 type frame struct {
 	// id is nil in a notification, and when the frame's own id is unusable.
@@ -61,7 +64,7 @@ func (f *frame) parse(body []byte) error {
 	if err != nil {
 		return rpcError(http.StatusBadRequest, CodeParseError, "the body is not valid JSON: %v", err)
 	}
-	if id.Kind() == jsontext.KindString || id.Kind() == jsontext.KindNumber {
+	if len(id) <= maxIDBytes && (id.Kind() == jsontext.KindString || id.Kind() == jsontext.KindNumber) {
 		f.id = id
 	}
 	f.method = textOf(method)
@@ -80,7 +83,7 @@ func (f *frame) parse(body []byte) error {
 	case f.method == "":
 		problem = "method must be a non-empty string"
 	case id != nil && f.id == nil:
-		problem = "id must be a string or a number"
+		problem = "id must be a string or a number, within the limit of 4 KiB"
 	default:
 		return nil
 	}

@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -96,12 +95,7 @@ func (s *Server[P, C]) readBody(r *http.Request, b *buffers) error {
 	}
 	for {
 		if held := len(b.request); held == cap(b.request) {
-			// A declared length is trusted only as far as bytes have arrived.
-			room := min(3*int64(held), s.config.MaxBodyBytes+1-int64(held))
-			if r.ContentLength >= int64(held) {
-				room = min(room, r.ContentLength+1-int64(held))
-			}
-			b.request = slices.Grow(b.request, int(room))
+			b.request = append(make([]byte, 0, s.nextCapacity(int64(held), r.ContentLength)), b.request...)
 		}
 		n, err := r.Body.Read(b.request[len(b.request):cap(b.request)])
 		b.request = b.request[:len(b.request)+n]
@@ -113,6 +107,19 @@ func (s *Server[P, C]) readBody(r *http.Request, b *buffers) error {
 		case err != nil:
 			return unreadable(err)
 		}
+	}
+}
+
+// nextCapacity believes a declared length only once a good part of the body has
+// come. The extra byte is for the read that finds the end.
+func (s *Server[P, C]) nextCapacity(held, declared int64) int64 {
+	switch {
+	case declared < held:
+		return min(4*held, s.config.MaxBodyBytes+1)
+	case held < maxPooledBytes:
+		return min(2*held, declared+1)
+	default:
+		return declared + 1
 	}
 }
 

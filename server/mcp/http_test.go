@@ -1,6 +1,7 @@
 package mcp_test
 
 import (
+	"context"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -8,6 +9,8 @@ import (
 	"sync"
 	"testing"
 	"testing/iotest"
+
+	"github.com/postern-mcp/postern/server/mcp"
 )
 
 func post(body string, changes ...func(*http.Request)) *http.Request {
@@ -62,6 +65,22 @@ func TestHTTP(t *testing.T) {
 		if w.Code != test.status || !strings.Contains(w.Body.String(), test.has) || isJSON != (w.Code != 202) {
 			t.Errorf("%s: got %d %v %s", name, w.Code, w.Header(), w.Body)
 		}
+	}
+}
+
+func TestArgumentsOutliveTheRequest(t *testing.T) {
+	var kept []string
+	s := newServer(t, func(c *config) {
+		c.Tools = append(c.Tools, mcp.NewTool(mcp.Definition{Name: "keep"}, func(_ context.Context, _ string, a echoArguments) (mcp.Result, error) {
+			kept = append(kept, a.Text)
+			return mcp.Result{}, nil
+		}))
+	})
+	for _, text := range []string{`plain`, `a\tb`, `overwritten`} {
+		s.ServeHTTP(httptest.NewRecorder(), post(callFrame("keep", `{"text":"`+text+`"}`)))
+	}
+	if got := strings.Join(kept, "|"); got != "plain|a\tb|overwritten" {
+		t.Error(got)
 	}
 }
 

@@ -100,6 +100,7 @@ var refusals = map[string]struct {
 	"names in another case": {nil, `{"jsonrpc":"2.0","id":7,"Method":"ping"}`, 400, -32600, `7`, "method"},
 	"null id":               {nil, `{"jsonrpc":"2.0","id":null,"method":"ping"}`, 400, -32600, `null`, "id"},
 	"object id":             {nil, `{"jsonrpc":"2.0","id":{},"method":"ping"}`, 400, -32600, `null`, "id"},
+	"endless id":            {nil, `{"jsonrpc":"2.0","id":"` + strings.Repeat("x", 4096) + `","method":"ping"}`, 400, -32600, `null`, "4 KiB"},
 	"huge id is kept":       {nil, `{"jsonrpc":"2.0","id":12345678901234567890123,"method":"x"}`, 200, -32601, `12345678901234567890123`, `"x"`},
 	"legacy discover":       {nil, request("server/discover", ``), 200, -32601, `7`, "server/discover"},
 	"unknown tool":          {nil, callFrame("nope", `{}`), 200, -32602, `7`, "nope"},
