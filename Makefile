@@ -15,7 +15,7 @@ find-dirs = $(sort $(patsubst %/,%,$(dir $(shell find ./.ci ./testdata -name nod
 OTHER_MODULES = $(call find-dirs,go.mod)
 PACKAGES = ./... $(filter-out $(OTHER_MODULES) $(OTHER_MODULES:=/%),$(call find-dirs,*.go))
 
-.PHONY: build run test lint lint-go lint-rego lint-deploy test-rego mutate kept-stores dist
+.PHONY: build run test lint lint-go lint-rego lint-deploy test-rego mutate kept-stores dist check-install
 
 build:
 	$(GO) build -o bin/ ./cmd/postern
@@ -41,7 +41,7 @@ lint-rego:
 
 # The unit's program is not installed here, so a copy names one that is.
 lint-deploy:
-	shellcheck -x .ci/run .ci/*.sh
+	shellcheck -x .ci/run .ci/check-install .ci/*.sh
 	actionlint
 	dockerfile-utils lint docs/deploy/Dockerfile
 	mkdir -p bin && sed 's|/usr/local/bin/postern|/bin/true|' docs/deploy/postern.service >bin/postern.service
@@ -60,3 +60,6 @@ kept-stores:
 
 dist:
 	$(GO) run ./.ci/dist $(VERSION) $(PLATFORMS)
+
+check-install: dist
+	.ci/check-install

@@ -160,6 +160,14 @@ func TestADamagedBackupRestoresNothing(t *testing.T) {
 	})
 }
 
+func TestAnEmptyDatabaseIsNotTakenForAStore(t *testing.T) {
+	storetest.EachEngine(t, func(t *testing.T, db storetest.Database) {
+		if _, err := store.OpenExisting(t.Context(), db.Dir, db.URL); err == nil || !strings.Contains(err.Error(), "there is no store") {
+			t.Errorf("opening gives %v", err)
+		}
+	})
+}
+
 func TestAStoreFromANewerReleaseIsRefused(t *testing.T) {
 	storetest.EachEngine(t, func(t *testing.T, db storetest.Database) {
 		_, err := db.Open(t).Pools()["writes"].ExecContext(t.Context(), "INSERT INTO schema_migrations (name) VALUES ('9999_later.sql')")

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/stdlib"
 )
 
@@ -40,6 +41,12 @@ func postgresPool(config *pgx.ConnConfig, connections int) *sql.DB {
 	db.SetMaxIdleConns(connections)
 	db.SetConnMaxIdleTime(5 * time.Minute)
 	return db
+}
+
+func isMissingTable(err error) bool {
+	const undefinedTable = "42P01"
+	failure, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && failure.Code == undefinedTable
 }
 
 type postgresEngine struct{}

@@ -55,7 +55,11 @@ func OpenExisting(ctx context.Context, dataDir, url string) (*Store, error) {
 			return nil, fmt.Errorf("there is no store in %s: %w", dataDir, err)
 		}
 	}
-	return open(ctx, dataDir, url, (*Store).Ready)
+	s, err := open(ctx, dataDir, url, (*Store).Ready)
+	if isMissingTable(err) {
+		return nil, errors.New("there is no store in that database")
+	}
+	return s, err
 }
 
 func open(ctx context.Context, dataDir, url string, prepare func(*Store, context.Context) error) (*Store, error) {

@@ -11,8 +11,11 @@ permissions:
 jobs:
   check:
     runs-on: ubuntu-24.04
-    # Debian's packages are the ones that .ci/run installs.
-    container: debian:12
+    container:
+      # Debian's packages are the ones that .ci/run installs.
+      image: debian:12
+      # The test of a full disk mounts a small file system.
+      options: --cap-add SYS_ADMIN --security-opt apparmor=unconfined --shm-size 1g
     timeout-minutes: 30
     steps:
       - run: apt-get update && apt-get install -y --no-install-recommends bzip2 ca-certificates curl git make

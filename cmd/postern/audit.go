@@ -27,7 +27,15 @@ type auditCommand struct {
 	Verify auditVerifyCommand `cmd:"" help:"Check that no record was changed, removed or reordered."`
 }
 
-const followEvery = 500 * time.Millisecond
+func (*auditCommand) Help() string {
+	return `"postern audit show --help" lists the filters. ` + auditExamples
+}
+
+const (
+	followEvery = 500 * time.Millisecond
+	// pathsShown keeps the record of a large push to one line.
+	pathsShown = 4
+)
 
 type auditShowCommand struct {
 	Project string `help:"Only this project's records. Required unless you are a tenant admin." placeholder:"P"`
@@ -47,9 +55,9 @@ type auditShowCommand struct {
 	cli.Connection
 }
 
-func (*auditShowCommand) Help() string {
-	return "Examples:\n\n\tpostern audit --project docs --denied --since 24h\n\tpostern audit -n 20 --follow"
-}
+const auditExamples = "Examples:\n\n\tpostern audit --project docs --denied --since 24h\n\tpostern audit -n 20 --follow"
+
+func (*auditShowCommand) Help() string { return auditExamples }
 
 func (c *auditShowCommand) Run(ctx context.Context) error {
 	server, err := c.Client()
@@ -132,10 +140,13 @@ func describeRecord(r *audit.Record) string {
 		verdict = "ok"
 	}
 	words := []string{word(cmp.Or(r.Tool, r.Action))}
-	for _, object := range append(slices.Clone(r.Paths), r.Target) {
+	for _, object := range append([]string{r.Target}, r.Paths[:min(len(r.Paths), pathsShown)]...) {
 		if object != "" {
 			words = append(words, word(object))
 		}
+	}
+	if len(r.Paths) > pathsShown {
+		words = append(words, fmt.Sprintf("more=%d", max(len(r.Paths), len(r.Documents))-pathsShown))
 	}
 	for _, fact := range [][2]string{{"code", r.Code}, {"detail", r.Detail}, {"entry", r.Entry}, {"token", r.Token}} {
 		if fact[1] != "" {
