@@ -152,6 +152,17 @@ func (a *LockedAudit) Batches(ctx context.Context, from, to int64) ([]AuditBatch
 	return selectAll(ctx, &a.tx.Queries, auditBatchFields, selectBatches+" ORDER BY last_seq", a.Tenant, from, to)
 }
 
+// BatchBytes returns the stored size of the batches that end at records from to to.
+func (a *LockedAudit) BatchBytes(ctx context.Context, from, to int64) (int64, error) {
+	return selectOne(ctx, &a.tx.Queries, itself[int64],
+		"SELECT coalesce(sum(length(lines)), 0) FROM audit_batches WHERE tenant = $1 AND last_seq BETWEEN $2 AND $3", a.Tenant, from, to)
+}
+
+// BatchWith returns the batch that holds a record, or else the next, or ErrNotFound.
+func (a *LockedAudit) BatchWith(ctx context.Context, seq int64) (AuditBatch, error) {
+	return selectOne(ctx, &a.tx.Queries, auditBatchFields, selectBatches+" ORDER BY last_seq LIMIT 1", a.Tenant, seq, a.Head.Last.Seq)
+}
+
 // Insert adds a batch.
 func (a *LockedAudit) Insert(ctx context.Context, b AuditBatch) error {
 	return a.tx.exec(ctx, "INSERT INTO audit_batches (tenant, last_seq, first_seq, hash, summary, lines) VALUES ($1, $2, $3, $4, $5, $6)",

@@ -19,6 +19,8 @@ const (
 	blockRecords = 1024
 	// batchBytes ends a batch early when its records are large.
 	batchBytes = 2 << 20
+	// mergeBytes bounds a merge's memory and time. A block that stores more stays as it is.
+	mergeBytes = 4 << 20
 )
 
 // blockOf returns the first and last record numbers of seq's block.
@@ -111,6 +113,9 @@ func extend(ctx context.Context, log *store.LockedAudit, lines [][]byte) error {
 // launder a forgery, and it leaves damaged batches as they are for Verify.
 // It overwrites text.
 func mergeBlock(ctx context.Context, log *store.LockedAudit, first, last int64, text []byte) error {
+	if size, err := log.BatchBytes(ctx, first, last); err != nil || size > mergeBytes {
+		return err
+	}
 	batches, err := log.Batches(ctx, first, last)
 	if err != nil {
 		return err

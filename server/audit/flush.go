@@ -226,19 +226,14 @@ func (l *Log) resolveAttempt(ctx context.Context, log *store.LockedAudit) error 
 	if b.attempt.bytes == 0 {
 		return nil
 	}
-	_, blockLast := blockOf(b.attempt.seq)
-	batches, err := log.Batches(ctx, b.attempt.seq, blockLast)
-	if err != nil {
+	batch, err := log.BatchWith(ctx, b.attempt.seq)
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return err
 	}
-	committed := false
-	if len(batches) > 0 {
-		text, _ := unpack(&batches[0], nil) // a damaged batch does not hold the line
-		committed = bytes.Contains(text, b.attempt.numbered)
-	}
+	text, _ := unpack(&batch, nil) // a missing or damaged batch does not hold the line
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if committed {
+	if bytes.Contains(text, b.attempt.numbered) {
 		l.dropAttempt(b)
 	}
 	b.attempt = attempt{}

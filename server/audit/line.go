@@ -140,7 +140,8 @@ func appendText(b []byte, value string, limit int) []byte {
 
 const cutMark = "…"
 
-// credential matches a token or a JWT, or the start of one that was cut short.
+// credential matches a token (vk_), an OAuth access or refresh token (vo_, vr_),
+// the start of one that was cut short, or a JWT.
 // File names such as vk_mem_alloc.h have no run of characters long enough.
 var credential = regexp.MustCompile(
 	`v[kor]_[a-z0-9-]+_(?:[A-Za-z0-9]{24,}|[A-Za-z0-9]+…$)|eyJ[\w-]{10,}\.eyJ[\w-]+(?:\.[\w-]*)?`)
@@ -159,4 +160,9 @@ func Redact(value string) string {
 		return credential.ReplaceAllLiteralString(value, "[secret]")
 	}
 	return value
+}
+
+// mayHoldCredential spares nearly every string the regular expression.
+func mayHoldCredential(value string) bool {
+	return strings.Contains(value, "vk_") || strings.Contains(value, "vo_") || strings.Contains(value, "vr_") || strings.Contains(value, "eyJ")
 }

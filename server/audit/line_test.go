@@ -53,6 +53,8 @@ func TestLineHoldsNoCredential(t *testing.T) {
 		"notes/" + token + ".md":                "notes/[secret].md",
 		"Bearer eyJhbGciOiJub25l.eyJzdWIi.c2ln": "Bearer [secret]",
 		padding + token:                         padding + "[secret]",
+		"vo" + token[2:]:                        "[secret]",
+		"vr" + token[2:]:                        "[secret]",
 		"third_party/vulkan/vk_mem_alloc.h":     "third_party/vulkan/vk_mem_alloc.h",
 	} {
 		if got := roundTrip(t, Record{Paths: []string{sent}}).Paths[0]; got != want {

@@ -157,6 +157,26 @@ func TestAReadSurvivesAMergeUnderIt(t *testing.T) {
 	}
 }
 
+func TestLargeRecordsAreKeptWholeInBoundedBatches(t *testing.T) {
+	eachEngine(t, func(t *testing.T, l *Log) {
+		found := make([]Document, 1000)
+		for i := range found {
+			found[i] = Document{Path: fmt.Sprintf("%0900d", i), Version: 1, Use: Found}
+		}
+		large := Record{Allowed: true, Documents: found}
+		write(t, l, large, large, large, large)
+		write(t, l, large)
+		write(t, l, make([]Record, blockRecords)...)
+		verified(t, l)
+		if last, err := l.Record(t.Context(), tenant, 5); err != nil || !slices.Equal(last.Documents, found) {
+			t.Errorf("the record has %d documents, %v", len(last.Documents), err)
+		}
+		if rows, err := l.store.AuditSummaries(t.Context(), tenant, 1, blockRecords); err != nil || len(rows) != 2 {
+			t.Errorf("a block of 4.7 MB is %d batches, %v", len(rows), err)
+		}
+	})
+}
+
 func benchmarkRecord(i int) *Record {
 	agent := fmt.Sprint(i * 31 % 100)
 	if i%20_000 == 0 {
