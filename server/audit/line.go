@@ -156,7 +156,7 @@ func scrub(value string, limit int) string {
 
 // Redact takes whatever looks like a credential out of a text.
 func Redact(value string) string {
-	if len(value) > 24 && (strings.Contains(value, "vk_") || strings.Contains(value, "vo_") || strings.Contains(value, "vr_") || strings.Contains(value, "eyJ")) {
+	if len(value) > 24 && mayHoldCredential(value) {
 		return credential.ReplaceAllLiteralString(value, "[secret]")
 	}
 	return value
