@@ -75,7 +75,7 @@ func (c *auditShowCommand) Run(ctx context.Context) error {
 		}
 	}
 	if c.Follow && ctx.Err() != nil {
-		return nil
+		return nil //nolint:nilerr // an interrupt is how following ends
 	}
 	return err
 }
