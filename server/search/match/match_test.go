@@ -81,6 +81,7 @@ func TestScannerAgreesWithRegexp(t *testing.T) {
 	pieces := rapid.SliceOfN(rapid.OneOf(rapid.SampledFrom(words), rapid.SampledFrom(words), rapid.SampledFrom([]string{"\n", "\r\n"})), 0, 60)
 	seeded.Check(t, 4000, func(t *rapid.T) {
 		body := strings.Repeat(strings.Join(pieces.Draw(t, "body"), ""), rapid.SampledFrom([]int{1, 12}).Draw(t, "repeat"))
+		body = strings.Repeat("-\n", rapid.SampledFrom([]int{0, 0, 40}).Draw(t, "filler")) + body // makes bytes rare
 		agree(t, patterns.Draw(t, "pattern"), body, rapid.Bool().Draw(t, "ignoreCase"), rapid.IntRange(1, 3).Draw(t, "from"))
 	})
 }
@@ -205,7 +206,7 @@ func BenchmarkGoSource(b *testing.B) {
 	})
 	for _, source := range []string{
 		"ErrShortWrite", "(?i)deadline exceeded", `func \(\w+ \*Server\)`, "TODO|FIXME|XXX", `\b[A-Z]{12,}\b`,
-		`\d{4}-\d{2}-\d{2}`, `\p{Greek}+`, `^.{300,}$`, `[a-q][^u-z]{13}x`, `\w+\s+\w+\s+\w+\s+\w+\s+\w+\s+\w+\s+\w+;`,
+		`\d{4}-\d{2}-\d{2}`, `\p{Greek}+`, "qz", `^.{300,}$`, `[a-q][^u-z]{13}x`, `\w+\s+\w+\s+\w+\s+\w+\s+\w+\s+\w+\s+\w+;`,
 	} {
 		b.Run(source, func(b *testing.B) {
 			for b.Loop() {

@@ -2,7 +2,8 @@
 //
 // A text is cut into blocks of whole lines, each with a signature of its
 // trigrams. A block whose signature lacks what the pattern requires is
-// skipped, and the rest are read by a lazily built DFA.
+// skipped, as is a line without a byte that it requires. The rest are read by
+// a lazily built DFA.
 package match
 
 import (
@@ -27,6 +28,7 @@ const (
 type Pattern struct {
 	program  *program
 	required *requirement
+	bytes    []byte
 	// locator finds a match's extent, which the DFA does not track.
 	locator func() (*regexp.Regexp, error)
 }
@@ -58,6 +60,7 @@ func Compile(source string, literal, ignoreCase bool) (*Pattern, error) {
 	return &Pattern{
 		program:  newProgram(compiled),
 		required: requirementOf(tree),
+		bytes:    requiredBytes(tree),
 		locator:  sync.OnceValues(func() (*regexp.Regexp, error) { return regexp.Compile(prefix + source) }),
 	}, nil
 }

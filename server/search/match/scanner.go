@@ -21,6 +21,7 @@ type Line struct {
 type Scanner struct {
 	pattern   *Pattern
 	dfa       *dfa
+	rare      rareByte
 	pause     func() bool
 	nextPause int
 	stopped   bool
@@ -40,7 +41,7 @@ type lane struct {
 // NewScanner returns a scanner that calls pause often during slow work, and
 // gives up if that returns false.
 func (p *Pattern) NewScanner(pause func() bool) *Scanner {
-	return &Scanner{pattern: p, dfa: newDFA(p.program), pause: pause, nextPause: workPerPause}
+	return &Scanner{pattern: p, dfa: newDFA(p.program), rare: rareByte{required: p.bytes}, pause: pause, nextPause: workPerPause}
 }
 
 // Scan gives yield each matching line of body, in order from the line numbered
@@ -59,7 +60,7 @@ func (s *Scanner) Scan(body string, x *Index, from int, yield func(Line) bool) (
 		}
 		line := Line{Number: max(from, int(previous.lines)+1)}
 		line.Start = text.LinesForward(body[:b.end], int(previous.end), line.Number-int(previous.lines)-1)
-		if s.readBlock(line.Start, int(b.end)); s.stopped {
+		if s.readBlock(line.Start, int(b.end), int(b.lines-previous.lines)); s.stopped {
 			return line.Number
 		}
 		for i := range s.lanes {
@@ -75,11 +76,17 @@ func (s *Scanner) Scan(body string, x *Index, from int, yield func(Line) bool) (
 	return 0
 }
 
-func (s *Scanner) readBlock(start, end int) {
+func (s *Scanner) readBlock(start, end, lines int) {
+	for i := range s.lanes {
+		s.lanes[i].state, s.lanes[i].matchEnds = lineStart, s.lanes[i].matchEnds[:0]
+	}
+	if b, ok := s.rare.within(s.body[start:end], lines); ok {
+		s.readLinesWith(b, start, end)
+		return
+	}
 	for i := range s.lanes {
 		l := &s.lanes[i]
-		l.at, l.state, l.matchEnds = start, lineStart, l.matchEnds[:0]
-		l.end = text.LinesForward(s.body[:end], start+(end-start)/(len(s.lanes)-i), 1)
+		l.at, l.end = start, text.LinesForward(s.body[:end], start+(end-start)/(len(s.lanes)-i), 1)
 		start = l.end
 	}
 	for !s.stopped && s.runAllLanes() {
@@ -88,13 +95,16 @@ func (s *Scanner) readBlock(start, end int) {
 		}
 	}
 	for i := range s.lanes {
-		l := &s.lanes[i]
-		for !s.stopped && s.runLane(l) {
-			s.stepLane(l)
-		}
-		if l.state != lineStart && s.dfa.endsInMatch(l.state) {
-			l.matchEnds = append(l.matchEnds, l.end)
-		}
+		s.finishLane(&s.lanes[i])
+	}
+}
+
+func (s *Scanner) finishLane(l *lane) {
+	for !s.stopped && s.runLane(l) {
+		s.stepLane(l)
+	}
+	if l.state != lineStart && s.dfa.endsInMatch(l.state) {
+		l.matchEnds = append(l.matchEnds, l.end)
 	}
 }
 
