@@ -37,7 +37,7 @@ CREATE TABLE users (
     created_at BIGINT NOT NULL,
     PRIMARY KEY (tenant, name)
 );
-CREATE INDEX users_by_email ON users (tenant, email);
+CREATE INDEX users_by_email ON users (tenant, email, name);
 
 CREATE TABLE grants (
     tenant    {{.Text}} NOT NULL,
