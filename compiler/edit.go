@@ -3,6 +3,7 @@ package compiler
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -158,10 +159,13 @@ func spellList(items []string) string {
 	return "[" + strings.Join(spelt, ", ") + "]"
 }
 
-// spellText quotes text unless it reads back as itself inside a flow list.
+// plainText has none of the characters that mean something in YAML.
+var plainText = regexp.MustCompile(`^[\pL\pN_][\pL\pN_./@+-]*$`)
+
+// spellText quotes text unless it reads back as itself, which 007 and true do not.
 func spellText(text string) string {
-	var read []any
-	if yaml.Unmarshal([]byte("["+text+"]"), &read) == nil && len(read) == 1 && read[0] == text && !strings.ContainsAny(text, `'"?:`) {
+	var read any
+	if plainText.MatchString(text) && yaml.Unmarshal([]byte(text), &read) == nil && read == text {
 		return text
 	}
 	return fmt.Sprintf("%q", text) // Go's escapes are a subset of YAML's.

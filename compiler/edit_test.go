@@ -8,7 +8,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
-	"pgregory.net/rapid"
 )
 
 var bot = Entry{Name: "bot@docs", Token: "007", Mode: ReadWrite, Paths: []string{"spec/", "a, b"}}
@@ -106,24 +105,31 @@ func TestEditsThatWouldReachFurtherAreRefused(t *testing.T) {
 }
 
 func TestAnyPathStaysText(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		path, err := Prefix(rapid.OneOf(rapid.String(), rapid.StringMatching(`[-a1 #:,'"&!|>%@{}\[\]~?]{1,5}`)).Draw(t, "path"))
-		if err != nil {
-			t.Skip()
+	const tricky = `-a1 #:,'"&!|>%@{}[]~?.`
+	paths := []string{"null", "2026-01-31", "1e3", "<<", "---", "é/😀", "a\u2028b", "\ufeffa", "a: b", "a #b"}
+	for _, first := range tricky {
+		for _, second := range tricky {
+			paths = append(paths, string(first)+string(second))
 		}
-		for name, text := range layouts {
-			added, err := AddEntry("f", []byte(text), Entry{Name: "new", Mode: ReadOnly, Paths: []string{path}})
+	}
+	for _, written := range paths {
+		path, err := Prefix(written)
+		if err != nil {
+			continue
+		}
+		for _, layout := range []string{"block", "one line"} {
+			edited, err := AddEntry("f", []byte(layouts[layout]), Entry{Name: "new", Mode: ReadOnly, Paths: []string{path}})
 			if err == nil {
-				added, err = ChangeEntry("f", added, "a", ReadOnly, []string{path})
+				edited, err = ChangeEntry("f", edited, "a", ReadOnly, []string{path})
 			}
 			if err == nil {
-				_, err = RemoveEntry("f", added, "new")
+				_, err = RemoveEntry("f", edited, "new")
 			}
 			if err != nil {
-				t.Fatalf("%s: %v", name, err)
+				t.Errorf("%q in the layout %s: %v", path, layout, err)
 			}
 		}
-	})
+	}
 }
 
 func FuzzEdit(f *testing.F) {

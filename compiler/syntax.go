@@ -123,6 +123,10 @@ func (r *reader) reportSyntax(s source, read int, err error) {
 		hint = "; save the file as UTF-8"
 	case strings.Contains(text[:len(text)-len(strings.TrimLeft(text, " \t"))], "\t"):
 		hint = "; indent with spaces, not tabs"
+	case strings.Contains(s.line(max(line-1, 1))+text, "\u00a0"):
+		hint = "; this line or the one above has a no-break space, which YAML does not take for a space"
+	case strings.HasPrefix(text, "```"):
+		hint = "; remove the Markdown fence around the file"
 	case strings.Contains(text, "*") && strings.Contains(problem, "alphabetic or numeric"):
 		hint = `; "*" starts an alias, and paths are prefixes, not patterns`
 	}

@@ -42,6 +42,8 @@ refused:
   - {says: tabs, file: "default: deny\naccess:\n\t- name: a\n"}
   - {says: expects nothing, file: "{default: deny, access: [], tests: [{caller: {}}]}"}
   - {says: user, file: "{default: deny, access: [], tests: [{caller: {users: [ana]}, none: a}]}"}
+  - {says: no-break space, file: "default:\u00a0deny\naccess: []\n"}
+  - {says: Markdown fence, file: "```yaml\ndefault: deny\naccess: []\n```\n"}
 accepted:
   - "{default: deny, access: [{name: a, mode: ro, users: [], paths: []}]}"
   - "\uFEFFdefault: Deny\r\naccess:\r\n  - name: a   # the docs bot\r\n    mode: RW\r\n    users: ana\r\n    paths: /spec\r\n"

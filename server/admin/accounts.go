@@ -62,6 +62,9 @@ func (t *turn) openUser(ctx context.Context, action *policy.Action, name string)
 
 func (t *turn) aimAt(ctx context.Context, action *policy.Action, account *auth.Account) (err error) {
 	action.User = account.Target()
-	action.OtherAdmins, err = t.rows.CountHolders(ctx, t.tenant, string(policy.Admin), account.Name)
+	// Counting for every row would make an import quadratic, and 0 errs towards refusing.
+	if account.TenantRole == policy.Admin {
+		action.OtherAdmins, err = t.rows.CountHolders(ctx, t.tenant, string(policy.Admin), account.Name)
+	}
 	return err
 }
