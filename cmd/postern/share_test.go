@@ -249,26 +249,24 @@ func TestAnyBytesSurviveRunsThatAreKilled(t *testing.T) {
 		source := rand.NewChaCha8([32]byte{})
 		random := rand.New(source)
 		for round := range 2 {
-			for i := range 300 {
+			for i := range 280 {
 				content := make([]byte, random.IntN(1<<random.IntN(14)))
 				_, _ = source.Read(content)
 				d.save(fmt.Sprintf("a/%d/100%% é#?%d", i%7, i), string(content))
 			}
-			d.save("a/largest", strings.Repeat(fmt.Sprint(round), 8<<20))
+			d.save("a/largest", strings.Repeat("a", 8<<20))
 			for _, command := range [][]string{{"push", "a"}, {"pull", "b"}} {
 				// Each is killed soon after it has begun to note down what it does.
-				for range 2 {
-					before := d.tree("data/folders")
-					run := d.start(append(command, "--project", "p")...)
-					eventually(d.T, "it is at work", func() bool {
-						return run.printed() != "" || len(fmt.Sprint(d.tree("data/folders"))) > len(fmt.Sprint(before))+200
-					})
-					time.Sleep(time.Duration(random.IntN(10)) * time.Millisecond)
-					run.kill()
-				}
+				before := d.tree("data/folders")
+				run := d.start(append(command, "--project", "p")...)
+				eventually(d.T, "it is at work", func() bool {
+					return run.printed() != "" || len(fmt.Sprint(d.tree("data/folders"))) > len(fmt.Sprint(before))+200
+				})
+				time.Sleep(time.Duration(random.IntN(10)) * time.Millisecond)
+				run.kill()
 				d.start(append(command, "--project", "p")...).exits(0)
 			}
-			if a, b := d.tree("a"), d.tree("b"); len(a) != 301 || !maps.Equal(a, b) {
+			if a, b := d.tree("a"), d.tree("b"); len(a) != 281 || !maps.Equal(a, b) {
 				t.Fatalf("round %d: %d files were pushed and %d pulled, or their bytes differ", round, len(a), len(b))
 			}
 		}

@@ -133,8 +133,8 @@ func (s *Sync) resolve(d *difference) {
 // decide is the three-way comparison. A change always wins over a deletion.
 func (s *Sync) decide(p *plan, d *difference) {
 	s.resolve(d)
-	sends, receives := s.Direction != Pull, s.Direction != Push
-	deletes := s.Delete || s.Direction == Both
+	sends, receives := s.Direction == Push || s.Direction == Both, s.Direction != Push
+	deletes := s.Delete || s.Direction == Both || s.Direction == Deliver
 	add := func(list *[]*difference, allowed bool, otherwise string) {
 		if allowed {
 			*list = append(*list, d)
@@ -151,7 +151,7 @@ func (s *Sync) decide(p *plan, d *difference) {
 		s.decideLeftOut(p, d)
 
 	// A pull brings back a missing file, unless deletions count and it is one.
-	case d.local == "" && d.remote == d.base && (sends || deletes && s.tree.Count() > 0):
+	case d.local == "" && d.remote == d.base && (s.Direction != Pull || deletes && s.tree.Count() > 0):
 		add(&p.deletions, sends && deletes, "deleted on disk; push --delete deletes it in the project")
 	case d.remote == "" && d.local == d.base:
 		add(&p.removals, receives && deletes, "deleted in the project; pull --delete deletes it on disk")
@@ -171,7 +171,7 @@ func (s *Sync) decideLeftOut(p *plan, d *difference) {
 	fromHere := d.base != "" || exists
 	switch {
 	case d.leftOut == carry.Reserved && s.Direction != Pull:
-	case s.Direction == Pull, d.leftOut.Accidental(), !fromHere:
+	case s.Direction == Pull, s.Direction == Deliver, d.leftOut.Accidental(), !fromHere:
 		if !exists && s.Direction != Push {
 			s.undelivered[d.path] = d.leftOut
 		}

@@ -18,6 +18,8 @@ const (
 	DeletedOnDisk    Action = "deleted on disk"
 	// Withdrawn is the removal of a document whose file is no longer carried.
 	Withdrawn Action = "no longer served"
+	// Stranded is Withdrawn for a version that the disk never had.
+	Stranded Action = "no longer served, and its last change is only in the project's history"
 	// Conflict names the copy in its Detail.
 	Conflict Action = "conflict"
 	// Kept is a difference that this command does not carry.

@@ -24,6 +24,8 @@ const (
 	Push Direction = iota + 1
 	Pull
 	Both
+	// Deliver is the half of Both that writes to the disk.
+	Deliver
 )
 
 // ErrProjectReplaced means that the project is no longer the one that was opened.

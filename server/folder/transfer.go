@@ -139,6 +139,8 @@ func (s *Sync) confirm(d *difference, outcome Outcome) {
 	s.setRemote(Entry{d.path, outcome.Hash, localSize(d)})
 	s.agree(d.path, outcome.Hash, d.file.Stamp)
 	switch {
+	case d.leftOut != "" && d.remote != d.base:
+		s.record(Stranded, d.path, string(d.leftOut))
 	case d.leftOut != "":
 		s.record(Withdrawn, d.path, string(d.leftOut))
 	case d.local == "":

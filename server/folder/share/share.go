@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -141,10 +142,12 @@ func (s *Share) session(ctx context.Context) (err error) {
 	}
 	b := s.apply(*s.binding)
 	project := remote.Project{Client: api, Name: b.Project}
-	sync, err := folder.Open(ctx, project, folder.Options{
-		Dir: s.Dir, DataDir: s.DataDir, Direction: folder.Both, Paths: b.Paths, ProjectID: b.ProjectID,
-		Delete: s.AcceptDeletions && !s.started, Progress: s.Progress,
-	})
+	if !s.started && !slices.Equal(b.Paths, s.binding.Paths) {
+		if err := s.deliver(ctx, project); err != nil {
+			return err
+		}
+	}
+	sync, err := s.open(ctx, project, folder.Both, b.Paths)
 	if err != nil {
 		return err
 	}
@@ -174,6 +177,26 @@ func (s *Share) session(ctx context.Context) (err error) {
 		return sync.Follow(ctx, folder.Follower{Publish: publish, Report: s.Changed})
 	})
 	return group.Wait()
+}
+
+func (s *Share) open(ctx context.Context, project folder.Project, direction folder.Direction, paths []string) (*folder.Sync, error) {
+	return folder.Open(ctx, project, folder.Options{
+		Dir: s.Dir, DataDir: s.DataDir, Direction: direction, Paths: paths, ProjectID: s.binding.ProjectID,
+		Delete: s.AcceptDeletions && !s.started, Progress: s.Progress,
+	})
+}
+
+// deliver brings to the disk what was written under the old paths while the share
+// was stopped, before new paths leave it out. It sends nothing more from them.
+func (s *Share) deliver(ctx context.Context, project folder.Project) error {
+	sync, err := s.open(ctx, project, folder.Deliver, s.binding.Paths)
+	if err != nil {
+		return err
+	}
+	report, err := sync.Run(ctx)
+	report.Events = slices.DeleteFunc(report.Events, func(e folder.Event) bool { return e.Action == folder.Kept || e.Action == folder.Skipped })
+	s.Changed(report)
+	return cmp.Or(err, sync.Close())
 }
 
 func (s *Share) begin(ctx context.Context, api *client.Client, sync *folder.Sync, b binding) error {
