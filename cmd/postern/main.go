@@ -65,7 +65,6 @@ func run(args []string) int {
 		kong.Description("Open chosen folders of documents to an outside AI agent over MCP."),
 		kong.DefaultEnvars("POSTERN"),
 		kong.ConfigureHelp(kong.HelpOptions{NoExpandSubcommands: true, Compact: true}),
-		kong.Vars{"listen": defaultListen},
 		kong.BindFor(ctx),
 	)
 	if len(args) == 0 {

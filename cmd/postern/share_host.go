@@ -16,6 +16,7 @@ import (
 	"github.com/postern-mcp/postern/server/setup"
 )
 
+// defaultListen is what --listen is when it was not given.
 const defaultListen = "127.0.0.1:8484"
 
 // joinTime is how long a server that holds the data folder gets to start or stop.
