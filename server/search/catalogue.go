@@ -85,8 +85,6 @@ func newCatalogue(m *memory, tenant, project string) *catalogue {
 	}
 }
 
-func (c *catalogue) distrust() { c.distrusted = true }
-
 // snapshot brings a folder up to date and returns entries that no later change
 // affects. They are nil if the folder is empty or too large to catalogue.
 func (c *catalogue) snapshot(ctx context.Context, s Store, folder string) (*entryTree, error) {

@@ -10,7 +10,11 @@ import (
 	"github.com/postern-mcp/postern/server/search/match"
 )
 
-const globSpecials = `*?[{\`
+const (
+	globSpecials = `*?[{\`
+	// maxWildcards keeps the test of one path cheap, since a listing may test them all.
+	maxWildcards = 100
+)
 
 // Glob compiles a test for paths. A glob without a slash is matched against
 // the file name, and any other against the full path. "**" crosses slashes,
@@ -20,6 +24,9 @@ const globSpecials = `*?[{\`
 func Glob(glob string) (func(path string) bool, error) {
 	if len(glob) > match.MaxPatternBytes {
 		return nil, fault.New(fault.TooLarge, "The glob is longer than the limit of %d KiB. Shorten it.", match.MaxPatternBytes>>10)
+	}
+	if strings.Count(glob, "*")+strings.Count(glob, "?")+strings.Count(glob, ",") > maxWildcards {
+		return nil, fault.New(fault.TooLarge, "The glob has more than the limit of %d wildcards and choices. Simplify it.", maxWildcards)
 	}
 	glob = norm.NFC.String(glob)
 	if suffix, ok := strings.CutPrefix(strings.TrimPrefix(glob, "**/"), "*"); glob == "" || ok && !strings.ContainsAny(suffix, globSpecials+"/") {

@@ -64,17 +64,15 @@ func (m *memory) observe(tenant string, touches []store.Touch) {
 		switch {
 		case touch.Kind == store.KindEverything:
 			for _, c := range projects {
-				c.distrust()
+				c.distrusted = true
 			}
 		case c == nil || c.distrusted:
 		case touch.Kind == store.KindProject || len(c.touched) >= maxTouched:
-			c.distrust()
-		case touch.Kind == store.KindDocument:
-			if !c.touched[touch.Name] {
-				c.touched[touch.Name] = true
-				c.touchedBytes += int64(entryOverhead + len(touch.Name))
-				m.grow(c, int64(entryOverhead+len(touch.Name)))
-			}
+			c.distrusted = true
+		case touch.Kind == store.KindDocument && !c.touched[touch.Name]:
+			bytes := int64(entryOverhead + len(touch.Name))
+			c.touched[touch.Name], c.touchedBytes = true, c.touchedBytes+bytes
+			m.grow(c, bytes)
 		}
 	}
 	m.makeRoom(nil, 0)

@@ -355,7 +355,7 @@ func TestALineThatCannotBeFinishedIsRefused(t *testing.T) {
 	}
 	f.write(map[string]string{"a": noise.String()})
 	f.timeLimit = 50 * time.Millisecond
-	if _, err := f.search(Query{Pattern: "1[01]{999}[01]{999}x", Limit: 1}); fault.CodeOf(err) != fault.TooLarge {
+	if _, err := f.search(Query{Pattern: "1[01]{999}[01]{999}[xy]", Limit: 1}); fault.CodeOf(err) != fault.TooLarge {
 		t.Errorf("error = %v", err)
 	}
 }

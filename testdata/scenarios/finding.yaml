@@ -27,7 +27,8 @@
     - {call: doc_list_in_folder, args: {pathPrefix: s, recursive: true, glob: "d/*.md"}, head: {count: 0}}
     - {call: doc_list_in_folder, args: {pathPrefix: s, glob: "*.txt"}, body: "s/b.txt\t1\ns/d/\n"}
     - {call: doc_list_in_folder, args: {glob: "[a"}, error: invalid_argument, has: [glob]}
-    - {call: doc_list_in_folder, args: {recursive: true, glob: "$REPEAT(500,{*,?})!"}, head: {count: 0}}
+    - {call: doc_list_in_folder, args: {recursive: true, glob: "$REPEAT(33,{*,?})!"}, head: {count: 0}}
+    - {call: doc_list_in_folder, args: {recursive: true, glob: "$REPEAT(101,*a)"}, error: too_large, has: ["100"]}
     - {call: doc_grep_path, args: {pattern: x, glob: "s/d/**"}, body: "s/d/c.md:1:x\ns/d/e/f.md:1:x\n"}
     - {call: doc_grep_path, args: {pattern: x, pathPrefix: s, glob: "*.go"}, head: {matchCount: 0}}
 

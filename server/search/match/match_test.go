@@ -134,7 +134,7 @@ func TestSignaturesRuleOutTexts(t *testing.T) {
 }
 
 func TestScannerGivesUpInsideALine(t *testing.T) {
-	p, err := Compile("a[ab]{900}c", false, false)
+	p, err := Compile("a[ab]{900}[cd]", false, false)
 	if err != nil {
 		t.Fatal(err)
 	}
