@@ -149,6 +149,7 @@ type schemaMaker struct{ err error }
 
 var schemaOptions = &jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
 	reflect.TypeFor[time.Time]():        {Type: "string", Format: "date-time"},
+	reflect.TypeFor[json.RawMessage]():  {Type: "object"},
 	reflect.TypeFor[[]byte]():           {Type: "string", ContentEncoding: "base64"},
 	reflect.TypeFor[audit.Checkpoint](): {Type: "string", Pattern: "^[0-9]+:[0-9a-f]{64}$"},
 }}
