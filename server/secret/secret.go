@@ -21,7 +21,7 @@ func ID(prefix string) string { return prefix + strings.ToLower(rand.Text()[:16]
 // Hash returns what is stored in place of a secret.
 func Hash(secret string) string {
 	sum := sha256.Sum256([]byte(secret))
-	return hex.EncodeToString(sum[:])
+	return string(hex.AppendEncode(make([]byte, 0, 2*sha256.Size), sum[:]))
 }
 
 // Derive returns another secret for one purpose, which tells nothing of the first.
