@@ -7,6 +7,7 @@ import (
 	"github.com/labstack/echo/v4/middleware"
 
 	"github.com/postern-mcp/postern/server/api"
+	"github.com/postern-mcp/postern/server/console"
 	"github.com/postern-mcp/postern/server/door"
 	"github.com/postern-mcp/postern/server/folder/host"
 	"github.com/postern-mcp/postern/server/intake"
@@ -42,6 +43,10 @@ func (s *Server) routes() http.Handler {
 	web.MountAssets(e)
 	s.SignIn.Mount(e)
 	s.OAuth.Mount(e)
+	(&console.Console{
+		Site: s.Site, SignIn: s.SignIn, Auth: s.Auth, Admin: s.Admin, Documents: s.Documents,
+		History: s.History, Search: s.Search, Review: s.Review, Activity: s.Activity, OAuth: s.OAuth,
+	}).Mount(e)
 
 	return intake.Handler(intake.DefaultLimits(), e)
 }

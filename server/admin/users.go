@@ -56,13 +56,21 @@ func (s *Service) Users(ctx context.Context, caller *auth.Caller) ([]User, error
 
 // User returns one user.
 func (s *Service) User(ctx context.Context, caller *auth.Caller, name string) (User, error) {
-	return reading(s, caller, func(t *turn) (User, error) {
-		account, err := t.openUser(ctx, &policy.Action{Verb: policy.ReadUser}, name)
+	user, _, err := s.AboutUser(ctx, caller, name)
+	return user, err
+}
+
+// AboutUser is User, with the facts that the policy needs to decide an action on that user.
+func (s *Service) AboutUser(ctx context.Context, caller *auth.Caller, name string) (User, policy.Action, error) {
+	facts := policy.Action{Verb: policy.ReadUser}
+	user, err := reading(s, caller, func(t *turn) (User, error) {
+		account, err := t.openUser(ctx, &facts, name)
 		if err != nil {
 			return User{}, err
 		}
 		return showUser(account.User), nil
 	})
+	return user, facts, err
 }
 
 // PutUser creates or changes a user.

@@ -99,11 +99,20 @@ func (p *Project) ContentAt(ctx context.Context, path string, number int64) (*Do
 // NoteRead records that the caller was given these versions. The doors do not
 // call it, since they record every call themselves.
 func (p *Project) NoteRead(versions ...store.Version) error {
+	return p.note("document.read", audit.Read, versions)
+}
+
+// NoteFound is NoteRead for the results of a search.
+func (p *Project) NoteFound(versions ...store.Version) error {
+	return p.note("document.search", audit.Found, versions)
+}
+
+func (p *Project) note(action string, use audit.Use, versions []store.Version) error {
 	for some := range slices.Chunk(versions, documentsPerRecord) {
-		record := p.Caller.Record("document.read", p.Name)
+		record := p.Caller.Record(action, p.Name)
 		for _, v := range some {
 			record.Paths = append(record.Paths, v.Path)
-			record.Documents = append(record.Documents, audit.Document{Path: v.Path, Version: v.Number, Use: audit.Read})
+			record.Documents = append(record.Documents, audit.Document{Path: v.Path, Version: v.Number, Use: use})
 		}
 		if err := p.service.log.Note(p.tenant(), record); err != nil {
 			return err

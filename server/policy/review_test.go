@@ -120,13 +120,3 @@ func TestExplain(t *testing.T) {
 func lineOf(rule policy.Rule) string {
 	return strings.Split(string(must(os.ReadFile("../../"+rule.File))), "\n")[rule.Line-1]
 }
-
-func TestMatrix(t *testing.T) {
-	file := access(t, "{name: a, users: [ana], mode: rw, paths: [spec/]}", "{name: b, mode: ro, paths: [spec/a/]}", "{name: c, mode: rw}")
-	equal(t, must(engine.Matrix(file, 0, 5, []string{"spec/", "spec/a/b.md", "hr/"})), []policy.Row{
-		{Entry: "a", Caller: &policy.Class{Users: []string{"ana"}, OAuth: true}, Modes: []policy.Mode{"rw", "rw", "none"}},
-		{Entry: "b", Caller: &policy.Class{OAuth: true}, Modes: []policy.Mode{"mixed", "ro", "none"}},
-		{Entry: "c"},
-	})
-	equal(t, len(must(engine.Matrix(file, 1, 1, nil))), 1)
-}

@@ -99,6 +99,11 @@ func (s *Service) Explain(ctx context.Context, caller *auth.Caller, project stri
 	if err != nil {
 		return nil, err
 	}
+	return s.explainFor(status, asked)
+}
+
+// explainFor explains a call by a credential with the given status.
+func (s *Service) explainFor(status Status, asked policy.Question) (*policy.Explanation, error) {
 	x, err := s.policy.Explain(asked)
 	if err == nil && status != Active {
 		x.Allowed, x.Code, x.Message = false, auth.ErrUnauthenticated.Code, auth.ErrUnauthenticated.Message

@@ -45,7 +45,8 @@ type Credential struct {
 // holder is a credential with the facts that a request of its own would carry.
 type holder struct {
 	Credential
-	facts policy.Caller
+	facts             policy.Caller
+	expires, lastUsed time.Time
 }
 
 // roster is a tenant's accounts and credentials at one moment.
@@ -73,10 +74,12 @@ func (q *inquiry) roster(ctx context.Context) (*roster, error) {
 			}
 		}
 		for _, t := range tokens {
-			r.add(Credential{User: t.User, Kind: Token, Label: t.Label, Status: statusOf(t.RevokedAt, t.Active(now))}, auth.TokenFacts(t))
+			h := r.add(Credential{User: t.User, Kind: Token, Label: t.Label, Status: statusOf(t.RevokedAt, t.Active(now))}, auth.TokenFacts(t))
+			h.expires, h.lastUsed = t.ExpiresAt, t.LastUsedAt
 		}
 		for _, g := range grants {
-			r.add(Credential{User: g.User, Kind: OAuth, Label: g.ClientName, Status: statusOf(g.Revoked, g.Active(now))}, auth.GrantFacts(g))
+			h := r.add(Credential{User: g.User, Kind: OAuth, Label: g.ClientName, Status: statusOf(g.Revoked, g.Active(now))}, auth.GrantFacts(g))
+			h.expires, h.lastUsed = g.Expires, g.LastUsed
 		}
 		return err
 	})
@@ -101,7 +104,7 @@ func (r *roster) add(c Credential, facts policy.Credential) *holder {
 	if account.Disabled && c.Status == Active {
 		c.Status = Disabled
 	}
-	h := &holder{c, account.Facts(facts)}
+	h := &holder{Credential: c, facts: account.Facts(facts)}
 	r.holders = append(r.holders, h)
 	if c.ID != "" {
 		r.byID[c.ID] = h

@@ -33,9 +33,10 @@ type Reacher struct {
 
 // WhoQuery asks who can reach a document, or anything in a folder.
 type WhoQuery struct {
-	Path  string      `query:"path" doc:"A document or a folder. Leave it out for the whole project."`
-	Door  policy.Door `query:"door" doc:"Only this way in: project, global or api."`
-	Limit int         `query:"limit" doc:"The most rows to return. The default is all."`
+	Path   string      `query:"path" doc:"A document or a folder. Leave it out for the whole project."`
+	Door   policy.Door `query:"door" doc:"Only this way in: project, global or api."`
+	Agents bool        `query:"agents" doc:"Only credentials that are made for MCP clients: no sign-ins or account tokens."`
+	Limit  int         `query:"limit" doc:"The most rows to return. The default is all."`
 }
 
 var doors = []policy.Door{policy.ProjectDoor, policy.GlobalDoor, policy.API}
@@ -69,7 +70,7 @@ func (s *Service) Who(ctx context.Context, caller *auth.Caller, project string, 
 	}
 	slices.SortStableFunc(r.holders, func(a, b *holder) int { return cmp.Compare(a.User, b.User) })
 	for _, h := range r.holders {
-		if h.Status != Active || !q.admits(h) {
+		if h.Status != Active || query.Agents && h.Profile == policy.ProfileAccount || !q.admits(h) {
 			continue
 		}
 		for _, door := range doors {

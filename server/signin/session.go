@@ -135,7 +135,10 @@ type cachedSession struct {
 	created time.Time
 }
 
-func sessionID(hash string) string { return "session_" + hash[:16] }
+// SessionPrefix starts the id by which records and versions name a session.
+const SessionPrefix = "session_"
+
+func sessionID(hash string) string { return SessionPrefix + hash[:16] }
 
 func sessionSource(hash string) auth.Source {
 	return func(ctx context.Context, tenant *replica.Tenant) (*auth.Credential, error) {

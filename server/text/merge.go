@@ -9,6 +9,31 @@ type Conflict struct {
 	Base, Ours, Theirs string
 }
 
+// The lines that open and close a conflict in a merged text.
+const (
+	OursMarker   = "<<<<<<< ours"
+	TheirsMarker = ">>>>>>> theirs"
+)
+
+// Marked is the conflict as it stands in the merged text.
+func (c Conflict) Marked() string {
+	return joinLines(OursMarker, c.Ours, "=======", c.Theirs, TheirsMarker)
+}
+
+// Both is our side followed by theirs.
+func (c Conflict) Both() string { return joinLines(c.Ours) + c.Theirs }
+
+// joinLines ends the last line of each part that has any.
+func joinLines(parts ...string) string {
+	var joined strings.Builder
+	for _, part := range parts {
+		if joined.WriteString(part); !atLineStart(part, len(part)) {
+			joined.WriteByte('\n')
+		}
+	}
+	return joined.String()
+}
+
 // Merged is the outcome of a three-way merge.
 type Merged struct {
 	// Stored is the merged document. It holds both sides of each conflict
@@ -126,12 +151,9 @@ func (m *merger) resolve(base, ours, theirs string) {
 	case theirs == base || theirs == ours:
 		m.write(ours)
 	default:
-		m.conflicts = append(m.conflicts, Conflict{Line: m.lines + 1, Base: base, Ours: ours, Theirs: theirs})
-		for _, part := range []string{"<<<<<<< ours", ours, "=======", theirs, ">>>>>>> theirs"} {
-			if m.write(part); !atLineStart(part, len(part)) {
-				m.write("\n")
-			}
-		}
+		conflict := Conflict{Line: m.lines + 1, Base: base, Ours: ours, Theirs: theirs}
+		m.conflicts = append(m.conflicts, conflict)
+		m.write(conflict.Marked())
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"embed"
 	"fmt"
 	"io/fs"
+	"strings"
 	"sync"
 
 	"github.com/labstack/echo/v4"
@@ -33,7 +34,8 @@ func MountAssets(router *echo.Echo) {
 	for _, name := range names {
 		router.FileFS("/"+name, name, assets, func(next echo.HandlerFunc) echo.HandlerFunc {
 			return func(c echo.Context) error {
-				if c.QueryParam("v") == assetVersion() {
+				// The stylesheet cannot name a version, and a font never changes under its name.
+				if c.QueryParam("v") == assetVersion() || strings.HasSuffix(name, ".woff2") {
 					c.Response().Header().Set("Cache-Control", "public, max-age=31536000, immutable")
 				}
 				c.Response().Header().Set("X-Content-Type-Options", "nosniff")

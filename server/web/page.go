@@ -6,6 +6,7 @@ import (
 	"html/template"
 	"io/fs"
 	"net/http"
+	"sync"
 
 	"github.com/labstack/echo/v4"
 )
@@ -16,18 +17,31 @@ var templates embed.FS
 var shell = template.Must(template.New("shell.html").Funcs(template.FuncMap{"asset": AssetURL}).ParseFS(templates, "templates/shell.html"))
 
 // Page is a page in the shared shell, which shows a value of type T.
-type Page[T any] struct{ template *template.Template }
+type Page[T any] struct{ template func() *template.Template }
 
 // NewPage parses the named files, which between them define "title" and
 // "content". They may also define "head", and "body" to replace the centred card.
 func NewPage[T any](files fs.FS, names ...string) Page[T] {
-	return Page[T]{template.Must(template.Must(shell.Clone()).ParseFS(files, names...))}
+	return NewPageWith[T](nil, files, names...)
+}
+
+// NewPageWith is NewPage for templates that call further functions.
+func NewPageWith[T any](functions template.FuncMap, files fs.FS, names ...string) Page[T] {
+	// Parsing waits for the first use, so that no command pays for it at its start.
+	return Page[T]{sync.OnceValue(func() *template.Template {
+		return template.Must(template.Must(shell.Clone()).Funcs(functions).ParseFS(files, names...))
+	})}
 }
 
 // Render answers with the page.
 func (p Page[T]) Render(c echo.Context, status int, data T) error {
+	return p.RenderPart(c, status, shell.Name(), data)
+}
+
+// RenderPart answers with one of the page's templates.
+func (p Page[T]) RenderPart(c echo.Context, status int, name string, data T) error {
 	var page bytes.Buffer
-	if err := p.template.Execute(&page, data); err != nil {
+	if err := p.template().ExecuteTemplate(&page, name, data); err != nil {
 		return err
 	}
 	return c.HTMLBlob(status, page.Bytes())
@@ -35,7 +49,7 @@ func (p Page[T]) Render(c echo.Context, status int, data T) error {
 
 // contentPolicy has no form-action, which Chrome would also apply to the
 // redirect that follows a consent or a sign-in.
-const contentPolicy = "default-src 'none'; style-src 'self'; img-src 'self'; base-uri 'none'; frame-ancestors 'none'"
+const contentPolicy = "default-src 'none'; style-src 'self'; img-src 'self'; font-src 'self'; base-uri 'none'; frame-ancestors 'none'"
 
 // maxForm bounds a body that [SmallForm] reads.
 const maxForm = 64 << 10
