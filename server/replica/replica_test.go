@@ -120,11 +120,11 @@ func TestAGapInTheLogDropsEverything(t *testing.T) {
 	at := func(n int64) store.Revision { return store.Revision{Number: n, Stamp: -n} }
 	touch := []store.Touch{{Key: store.Key{Kind: store.KindUser}}}
 	log := []store.LoggedChange{{From: at(1), To: at(2), Touches: touch}, {From: at(2), To: at(3), Touches: touch}}
-	if got := touchesBetween(at(1), at(3), log); len(got) != 2 {
+	if got := TouchesBetween(at(1), at(3), log); len(got) != 2 {
 		t.Errorf("a whole log gives %v", got)
 	}
 	for _, cut := range [][]store.LoggedChange{nil, log[:1], log[1:]} {
-		if got := touchesBetween(at(1), at(3), cut); len(got) != 1 || got[0].Kind != store.KindEverything {
+		if got := TouchesBetween(at(1), at(3), cut); len(got) != 1 || got[0].Kind != store.KindEverything {
 			t.Errorf("%v gives %v", cut, got)
 		}
 	}
