@@ -31,6 +31,9 @@ const (
 type agreement struct {
 	// hash is "" if neither had the path.
 	hash string
+	// version is no later than the project's version that had the hash. It tells
+	// that one from an older one with the same content, which a backup may hold.
+	version int64
 	// stamp, unless zero, is a stamp of the file that is known to have that hash.
 	stamp uint64
 	// writing is set while next is being written to one side, so that after a
@@ -84,17 +87,18 @@ func openLedger(dataDir, projectID, dir string, readOnly bool) (_ *ledger, err e
 
 // A canonical path has no tab or line break.
 func appendLine(to []byte, path string, a agreement) []byte {
-	return fmt.Appendf(to, "%s\t%x\t%s\t%s\t%s\n", a.hash, a.stamp, a.writing, a.next, path)
+	return fmt.Appendf(to, "%s\t%d\t%x\t%s\t%s\t%s\n", a.hash, a.version, a.stamp, a.writing, a.next, path)
 }
 
 func (l *ledger) parse(line string) bool {
 	line, complete := strings.CutSuffix(line, "\n")
 	fields := strings.Split(line, "\t")
-	if !complete || len(fields) != 5 || strings.Contains(line, "\x00") {
+	if !complete || len(fields) != 6 || strings.Contains(line, "\x00") {
 		return false
 	}
-	stamp, _ := strconv.ParseUint(fields[1], 16, 64)
-	l.apply(fields[4], agreement{fields[0], stamp, side(fields[2]), fields[3]})
+	version, _ := strconv.ParseInt(fields[1], 10, 64)
+	stamp, _ := strconv.ParseUint(fields[2], 16, 64)
+	l.apply(fields[5], agreement{fields[0], version, stamp, side(fields[3]), fields[4]})
 	return true
 }
 

@@ -18,22 +18,25 @@ var errCut = errors.New("the connection was cut")
 
 // memory is a project without a server, whose calls a test can interrupt.
 type memory struct {
-	mu      sync.Mutex
-	docs    map[string]string
-	log     []folder.Entry
-	changed chan struct{}
+	mu       sync.Mutex
+	docs     map[string]string
+	versions map[string]int64
+	log      []folder.Entry
+	changed  chan struct{}
 	// cut, if set, is asked after each transfer whether to lose its answer.
 	cut      func() bool
 	uploaded int
 }
 
-func newMemory() *memory { return &memory{docs: map[string]string{}, changed: make(chan struct{})} }
+func newMemory() *memory {
+	return &memory{docs: map[string]string{}, versions: map[string]int64{}, changed: make(chan struct{})}
+}
 
 func hash(content string) string { return store.Hash([]byte(content)) }
 
 func (m *memory) entry(path string) folder.Entry {
 	if content, ok := m.docs[path]; ok {
-		return folder.Entry{Path: path, Hash: hash(content), Size: int64(len(content))}
+		return folder.Entry{Path: path, Hash: hash(content), Size: int64(len(content)), Version: m.versions[path]}
 	}
 	return folder.Entry{Path: path}
 }
@@ -69,10 +72,11 @@ func (m *memory) apply(file folder.File) folder.Outcome {
 	if m.docs[file.Path] = string(file.Content); file.Delete {
 		delete(m.docs, file.Path)
 	}
+	m.versions[file.Path]++
 	m.log = append(m.log, m.entry(file.Path))
 	close(m.changed)
 	m.changed = make(chan struct{})
-	return folder.Outcome{Hash: m.entry(file.Path).Hash}
+	return folder.Outcome{Hash: m.entry(file.Path).Hash, Version: m.versions[file.Path]}
 }
 
 func (m *memory) answer() error {
@@ -107,7 +111,7 @@ func (m *memory) Unknown(_ context.Context, versions []folder.Entry) (paths []st
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, v := range versions {
-		if !slices.ContainsFunc(m.log, func(e folder.Entry) bool { return e.Path == v.Path && e.Hash == v.Hash }) {
+		if !slices.ContainsFunc(m.log, func(e folder.Entry) bool { return e.Path == v.Path && e.Hash == v.Hash && e.Version >= v.Version }) {
 			paths = append(paths, v.Path)
 		}
 	}

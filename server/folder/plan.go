@@ -19,7 +19,7 @@ type difference struct {
 	path                string
 	local, base, remote string
 	file                disk.File
-	remoteSize          int64
+	remoteSize, version int64
 	// leftOut is set when the path is no longer carried.
 	leftOut carry.Reason
 }
@@ -75,7 +75,7 @@ func (s *Sync) compare(ctx context.Context, paths []string) ([]*difference, erro
 	var differences, unread []*difference
 	for _, path := range paths {
 		a, remote := s.ledger.get(path), s.remote[path]
-		d := &difference{path: path, base: a.hash, remote: remote.Hash, remoteSize: remote.Size}
+		d := &difference{path: path, base: a.hash, remote: remote.Hash, remoteSize: remote.Size, version: remote.Version}
 		var onDisk bool
 		delete(s.undelivered, path)
 		switch d.file, onDisk = s.tree.File(path); {
@@ -146,7 +146,7 @@ func (s *Sync) decide(p *plan, d *difference) {
 	case s.caution.holds(d):
 		s.pending[d.path] = true
 	case d.local == d.remote:
-		s.agree(d.path, d.local, d.file.Stamp)
+		s.agree(d.path, d.file.Stamp)
 	case d.leftOut != "":
 		s.decideLeftOut(p, d)
 

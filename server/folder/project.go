@@ -27,15 +27,17 @@ type Project interface {
 	// Download returns those of the documents that exist, or as many as fit in
 	// one answer.
 	Download(ctx context.Context, paths []string) ([]File, error)
-	// Unknown returns the paths whose history does not have the given hash.
+	// Unknown returns the paths whose history does not have the given hash, at
+	// the given version or a later one.
 	Unknown(ctx context.Context, versions []Entry) ([]string, error)
 }
 
 // Entry is a document without its content. Its Hash is "" if it is deleted.
 type Entry struct {
-	Path string `json:"path"`
-	Hash string `json:"hash,omitempty"`
-	Size int64  `json:"size,omitzero"`
+	Path    string `json:"path"`
+	Hash    string `json:"hash,omitempty"`
+	Size    int64  `json:"size,omitzero"`
+	Version int64  `json:"version,omitzero"`
 }
 
 // Listing is the state of some or all of a project's documents.
@@ -64,9 +66,10 @@ type Share struct {
 	Rules  carry.Rules `json:"rules"`
 }
 
-// Outcome is the hash that an uploaded file now has, or why it was refused.
+// Outcome is the hash and version that an uploaded file now has, or why it was refused.
 type Outcome struct {
 	Hash    string     `json:"hash,omitempty"`
+	Version int64      `json:"version,omitzero"`
 	Code    fault.Code `json:"code,omitempty"`
 	Message string     `json:"message,omitempty"`
 }

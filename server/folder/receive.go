@@ -70,7 +70,7 @@ func (s *Sync) fetch(ctx context.Context, list []*difference, use func([]*differ
 			if d := wanted[file.Path]; d != nil {
 				// A later version than was listed is just as good.
 				d.remote = store.Hash(file.Content)
-				s.setRemote(Entry{d.path, d.remote, int64(len(file.Content))})
+				s.setRemote(Entry{d.path, d.remote, int64(len(file.Content)), d.version})
 				fetched, contents = append(fetched, d), append(contents, file.Content)
 				delete(wanted, file.Path)
 			}
@@ -87,7 +87,7 @@ func (s *Sync) receive(ctx context.Context, list []*difference) error {
 		var writes []write
 		for i, d := range batch {
 			if d.remote == d.local {
-				s.agree(d.path, d.local, d.file.Stamp)
+				s.agree(d.path, d.file.Stamp)
 			} else {
 				writes = append(writes, write{disk.Edit{Path: d.path, From: d.local, To: d.remote}, contents[i]})
 			}
@@ -99,7 +99,7 @@ func (s *Sync) receive(ctx context.Context, list []*difference) error {
 // write announces the edits, applies them, and agrees once they are durable.
 func (s *Sync) write(writes []write) error {
 	for _, w := range writes {
-		s.ledger.set(w.Path, agreement{hash: w.From, writing: toDisk, next: w.To})
+		s.ledger.set(w.Path, agreement{hash: w.From, version: s.ledger.get(w.Path).version, writing: toDisk, next: w.To})
 	}
 	if err := s.ledger.save(len(writes) > 0); err != nil {
 		return err
@@ -126,7 +126,7 @@ func (s *Sync) write(writes []write) error {
 			flushed[folder] = true
 			s.tree.Flush(folder)
 		}
-		s.agree(w.Path, w.To, 0)
+		s.agree(w.Path, 0)
 		s.revisit(w.Path)
 		if w.To == "" {
 			s.record(DeletedOnDisk, w.Path, "")
@@ -150,7 +150,7 @@ func (s *Sync) keepBoth(ctx context.Context, p *plan) error {
 	return s.fetch(ctx, p.conflicts, func(batch []*difference, contents [][]byte) error {
 		for i, d := range batch {
 			if d.remote == d.local || s.keepCopy(d.path, contents[i]) {
-				s.agree(d.path, d.remote, 0)
+				s.agree(d.path, 0)
 				s.retry(d.path)
 			}
 		}

@@ -238,7 +238,7 @@ func (s *Sync) forgetUnknown(ctx context.Context) error {
 	var superseded []Entry
 	for path, a := range s.ledger.entries {
 		if a.hash != "" && a.hash != s.remote[path].Hash {
-			superseded = append(superseded, Entry{Path: path, Hash: a.hash})
+			superseded = append(superseded, Entry{Path: path, Hash: a.hash, Version: a.version})
 		}
 	}
 	for _, batch := range batches(superseded, func(Entry) int64 { return 0 }) {
@@ -298,9 +298,10 @@ func (s *Sync) fail(path string, err error) {
 	}
 }
 
-func (s *Sync) agree(path, hash string, stamp uint64) {
-	s.ledger.set(path, agreement{hash: hash, stamp: stamp})
+// agree notes that the disk has the project's version of a path.
+func (s *Sync) agree(path string, stamp uint64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.ledger.set(path, agreement{hash: s.remote[path].Hash, version: s.remote[path].Version, stamp: stamp})
 	delete(s.failures, path)
 }

@@ -187,6 +187,23 @@ func TestARestoredProjectTakesNothingFromTheDisk(t *testing.T) {
 	p.expect(want, want)
 }
 
+// A checkout often brings back content that the backup has as an old version.
+func TestARestoredProjectTakesNothingThatItOnceHad(t *testing.T) {
+	p, backup := newPair(t), newMemory()
+	for _, path := range []string{"changed", "deleted"} {
+		for _, project := range []*memory{p.project, backup} {
+			project.set(path, "main")
+			project.set(path, map[string]string{"changed": "branch"}[path])
+		}
+		p.project.set(path, "main")
+	}
+	p.run(both)
+	p.project = backup
+	p.run(both)
+	want := files{"changed": "main", "deleted": "main", disk.ConflictName("changed", hash("branch"), 0): "branch"}
+	p.expect(want, want)
+}
+
 func TestADamagedLedgerLosesNothing(t *testing.T) {
 	p := newPair(t)
 	p.save("a", "1")

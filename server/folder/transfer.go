@@ -136,8 +136,8 @@ func (s *Sync) confirm(d *difference, outcome Outcome) {
 		s.fail(d.path, errors.New(outcome.Message))
 		return
 	}
-	s.setRemote(Entry{d.path, outcome.Hash, localSize(d)})
-	s.agree(d.path, outcome.Hash, d.file.Stamp)
+	s.setRemote(Entry{d.path, outcome.Hash, localSize(d), outcome.Version})
+	s.agree(d.path, d.file.Stamp)
 	switch {
 	case d.leftOut != "" && d.remote != d.base:
 		s.record(Stranded, d.path, string(d.leftOut))

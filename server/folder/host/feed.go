@@ -121,7 +121,7 @@ func (p *Project) allEntries(ctx context.Context) (entries []folder.Entry, err e
 	for page := (store.Page{Recursive: true, Limit: pageSize}); ; page.After = entries[len(entries)-1].Path {
 		documents, err := p.store().ListDocuments(ctx, p.tenant(), p.documents.Name, page)
 		for _, d := range documents {
-			entries = append(entries, folder.Entry{Path: d.Path, Hash: d.Hash, Size: d.Size})
+			entries = append(entries, entryOf(d.Path, d.Version))
 		}
 		if err != nil || len(documents) < pageSize {
 			return entries, err

@@ -47,6 +47,10 @@ func (p *Project) store() *store.Store { return p.documents.Caller.Tenant.Store(
 
 func (p *Project) tenant() string { return p.documents.Caller.Tenant.Name }
 
+func entryOf(path string, v store.Version) folder.Entry {
+	return folder.Entry{Path: path, Hash: v.Hash, Size: v.Size, Version: v.Number}
+}
+
 // entries returns the state of each path, in order.
 func (p *Project) entries(ctx context.Context, paths []string) ([]folder.Entry, error) {
 	entries := make([]folder.Entry, 0, len(paths))
@@ -60,7 +64,7 @@ func (p *Project) entries(ctx context.Context, paths []string) ([]folder.Entry, 
 			found[v.Path] = v
 		}
 		for _, path := range some {
-			entries = append(entries, folder.Entry{Path: path, Hash: found[path].Hash, Size: found[path].Size})
+			entries = append(entries, entryOf(path, found[path]))
 		}
 	}
 	return entries, nil
@@ -135,7 +139,7 @@ func outcomeOf(result document.Result) (folder.Outcome, error) {
 	if result.After == nil {
 		return folder.Outcome{}, result.Err
 	}
-	return folder.Outcome{Hash: result.After.Hash}, result.Err
+	return folder.Outcome{Hash: result.After.Hash, Version: result.After.Number}, result.Err
 }
 
 // Download implements [folder.Project].
@@ -172,11 +176,11 @@ func (p *Project) Unknown(ctx context.Context, versions []folder.Entry) ([]strin
 	}
 	var unknown []string
 	for _, v := range versions {
-		had, err := p.store().EverHad(ctx, p.tenant(), p.documents.Name, v.Path, v.Hash)
+		since, err := p.store().VersionsFrom(ctx, p.tenant(), p.documents.Name, v.Path, v.Version)
 		if err != nil {
 			return nil, err
 		}
-		if !had {
+		if !slices.ContainsFunc(since, func(had store.Version) bool { return had.Hash == v.Hash }) {
 			unknown = append(unknown, v.Path)
 		}
 	}
