@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"net/http"
+	"os"
 
 	"github.com/postern-mcp/postern/cmd/postern/cli"
 	"github.com/postern-mcp/postern/server/admin"
@@ -30,14 +31,7 @@ func (c *loginLinkCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if c.User == "" {
-		me, err := client.Get[admin.Identity](ctx, api, "/me")
-		if err != nil {
-			return err
-		}
-		c.User = me.User
-	}
-	link, err := client.Call[signin.Link](ctx, api, http.MethodPost, client.Path("users", c.User, "login-link"), nil)
+	link, err := loginLink(ctx, api, c.User)
 	if err != nil {
 		return err
 	}
@@ -45,6 +39,32 @@ func (c *loginLinkCommand) Run(ctx context.Context) error {
 		cli.Say("%s", link.URL)
 		cli.Remark("It signs in %s, once, until %s.", link.User, cli.Time(link.ExpiresAt))
 	})
+}
+
+// loginLink makes a link for a user, or for the token's holder if user is "".
+func loginLink(ctx context.Context, api *client.Client, user string) (signin.Link, error) {
+	if user == "" {
+		me, err := client.Get[admin.Identity](ctx, api, "/me")
+		if err != nil {
+			return signin.Link{}, err
+		}
+		user = me.User
+	}
+	return client.Call[signin.Link](ctx, api, http.MethodPost, client.Path("users", user, "login-link"), nil)
+}
+
+// offerConsole prints a login link on a terminal only, since a log must not hold one.
+func offerConsole(ctx context.Context, api *client.Client) {
+	if !cli.IsTerminal(os.Stdout) {
+		return
+	}
+	link, err := loginLink(ctx, api, "")
+	if err != nil {
+		cli.Remark("There is no login link for the console: %v", err)
+		return
+	}
+	cli.Say("Console: %s", link.URL)
+	cli.Say(`That link signs in %s, once, within 10 minutes. "postern login-link" makes another.`, link.User)
 }
 
 type userUnlinkCommand struct {

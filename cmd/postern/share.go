@@ -44,7 +44,7 @@ func (c *shareCommand) Run(ctx context.Context) (err error) {
 	defer stop()
 	host := &shareHost{flags: c.serveFlags, remote: c.Remote, stopped: stop}
 	defer func() { err = errors.Join(err, host.close()) }()
-	options, err := c.options(host)
+	options, err := c.options(ctx, host)
 	if err != nil {
 		return err
 	}
@@ -63,14 +63,14 @@ func (c *shareCommand) Run(ctx context.Context) (err error) {
 	return err
 }
 
-func (c *shareCommand) options(host *shareHost) (o share.Options, err error) {
+func (c *shareCommand) options(ctx context.Context, host *shareHost) (o share.Options, err error) {
 	bar := newProgressBar()
 	o = share.Options{
 		Dir: c.Folder, Project: c.Project, Mode: policy.Mode(strings.ToLower(c.Mode)), AcceptDeletions: c.AcceptDeletions,
 		Connect: host.connect, Progress: bar.draw, Changed: printChanges, Outage: printOutage,
 		Started: func(start share.Start) {
 			bar.clear()
-			c.printStart(start, host)
+			c.printStart(ctx, start, host)
 		},
 	}
 	switch {
@@ -110,7 +110,7 @@ func sharedPaths(written []string) ([]string, error) {
 	return paths, nil
 }
 
-func (c *shareCommand) printStart(start share.Start, host *shareHost) {
+func (c *shareCommand) printStart(ctx context.Context, start share.Start, host *shareHost) {
 	agent := start.Agent
 	cli.Say("Sharing %s as the project %s: %s.", start.Dir, agent.Project, plural(start.Report.Files, "file"))
 	if agent.Secret != "" {
@@ -138,6 +138,7 @@ func (c *shareCommand) printStart(start share.Start, host *shareHost) {
 	default:
 		cli.Say("The agent's token has expired. For a new one, run: %s", rotate)
 	}
+	offerConsole(ctx, host.api)
 	cli.Say("Watching for changes. Press Ctrl-C to stop.")
 }
 

@@ -3,10 +3,13 @@
 package main
 
 import (
+	"bufio"
+	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
 	"math/rand/v2"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,6 +18,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/postern-mcp/postern/server/servertest"
 	"github.com/postern-mcp/postern/store/storetest"
@@ -61,10 +66,14 @@ type deskCommand struct {
 	*process
 }
 
-func (d *desk) start(args ...string) deskCommand {
+func (d *desk) command(args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(d.Context(), "postern", args...)
 	cmd.Dir, cmd.Env = d.home, append(os.Environ(), d.env...)
-	return deskCommand{d.T, launch(d.T, cmd)}
+	return cmd
+}
+
+func (d *desk) start(args ...string) deskCommand {
+	return deskCommand{d.T, launch(d.T, d.command(args...))}
 }
 
 func (r deskCommand) kill() { _ = r.stop(syscall.SIGKILL) }
@@ -171,6 +180,70 @@ func TestShareFromStartToRestart(t *testing.T) {
 	d.call(door, "doc_write", newDocument("hr/new.md"), "tool_not_allowed", "")
 	if d.read("My Café/spec/a.md") != "person\n" || d.read("My Café/spec/c.md") != "new" {
 		t.Errorf("narrowing the paths lost a change: %q", d.tree("My Café/spec"))
+	}
+}
+
+// openTerminal returns the two ends of a pseudo-terminal.
+func openTerminal(t *testing.T) (screen, terminal *os.File) {
+	screen, err := os.OpenFile("/dev/ptmx", os.O_RDWR, 0)
+	servertest.Must(t, err)
+	servertest.Must(t, unix.IoctlSetPointerInt(int(screen.Fd()), unix.TIOCSPTLCK, 0))
+	number, err := unix.IoctlGetInt(int(screen.Fd()), unix.TIOCGPTN)
+	servertest.Must(t, err)
+	terminal, err = os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|unix.O_NOCTTY, 0)
+	servertest.Must(t, err)
+	t.Cleanup(func() { screen.Close() })
+	return screen, terminal
+}
+
+func TestShareOffersTheConsoleOnlyOnATerminal(t *testing.T) {
+	d := newDesk(t)
+	d.save("logged/a.md", "a")
+	d.save("watched/a.md", "a")
+	if printed := d.share("logged").printed(); strings.Contains(printed, "signin") {
+		t.Errorf("a log got a login link:\n%s", printed)
+	}
+	screen, terminal := openTerminal(t)
+	cmd := d.command("share", "watched")
+	cmd.Stdout = terminal
+	servertest.Must(t, errors.Join(cmd.Start(), terminal.Close()))
+	t.Cleanup(func() { _ = cmd.Wait() })
+	var link string
+	for lines := bufio.NewScanner(screen); lines.Scan() && !strings.HasPrefix(lines.Text(), "Watching"); {
+		if rest, ok := strings.CutPrefix(lines.Text(), "Console: "); ok {
+			link = rest
+		}
+	}
+	response, err := http.Get(link)
+	servertest.Must(t, err)
+	if response.Body.Close(); response.StatusCode != http.StatusOK {
+		t.Errorf("%s: %s", link, response.Status)
+	}
+}
+
+func TestAShareOfARestoredStoreKeepsTheNewerFiles(t *testing.T) {
+	d := newDesk(t)
+	d.save("docs/a.md", "main")
+	share := d.share("docs")
+	door := share.door(share.token())
+	d.save("docs/a.md", "branch")
+	d.untilServed(door, "a.md", "branch")
+	d.start("backup", "old.backup").exits(0)
+	d.save("docs/a.md", "main")
+	d.save("docs/b.md", "new")
+	d.untilServed(door, "a.md", "main")
+	d.untilServed(door, "b.md", "new")
+	servertest.Must(t, share.stop(syscall.SIGINT))
+
+	stored, err := filepath.Glob(filepath.Join(d.home, "data", "*.db*"))
+	servertest.Must(t, err)
+	for _, name := range stored {
+		servertest.Must(t, os.Remove(name))
+	}
+	d.start("restore", "old.backup").exits(0)
+	other := d.share("docs").says(`other version is (\S+)`)
+	if got := d.tree("docs"); !maps.Equal(got, map[string]string{"a.md": "main", "b.md": "new", other: "branch"}) {
+		t.Errorf("the folder has %q", got)
 	}
 }
 
