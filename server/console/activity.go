@@ -2,95 +2,26 @@ package console
 
 import (
 	"cmp"
-	"errors"
 	"net/http"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/postern-mcp/postern/server/audit"
-	"github.com/postern-mcp/postern/server/fault"
 	"github.com/postern-mcp/postern/server/policy"
 )
 
-// event is an audit record, as a row.
-type event struct {
-	audit.Record
-	// Who is the user's name, shortened inside its own project.
-	Who, What string
-	// URL is the record's page, and DiffURL that of the first change that it made.
-	URL, DiffURL string
-}
-
-// deeds words the actions that are not a tool's.
-var deeds = map[string]string{
-	audit.ActionList: "Listed the tools", audit.ActionGate: "Came to the door",
-	"document.read": "Read", "document.search": "Searched", "document.write": "Saved", "document.restore": "Restored", "document.lock": "Set locks",
-	"credential.issue": "Issued a token", "credential.rotate": "Rotated a token", "credential.revoke": "Revoked a credential",
-	"credential.rollback": "Rolled back", "oauth.consent": "Connected a client",
-	"grant.set": "Granted a role", "grant.remove": "Removed a role",
-	"user.create": "Added a user", "user.update": "Changed a user", "user.delete": "Deleted a user", "user.login_link": "Made a login link",
-	"project.create": "Created the project", "project.delete": "Deleted the project", "tenant.create": "Created the tenant",
-	"session.start": "Signed in", "session.end": "Signed out", "history.prune": "Pruned history", "history.purge": "Purged history",
-}
-
-func (v *visit) eventOf(r audit.Record) event {
-	e := event{
-		Record: r, Who: cmp.Or(strings.TrimSuffix(r.User, "@"+r.Project), "Postern"), What: cmp.Or(deeds[r.Action], r.Action),
-		URL: v.To("activity", strconv.FormatInt(r.Seq, 10)),
-	}
-	for _, d := range r.Documents {
-		if d.Use == audit.Written || d.Use == audit.Deleted {
-			e.DiffURL = v.VersionURL(r.Project, d)
-			break
-		}
-	}
-	return e
-}
-
-// VersionURL is the page of a document's version that a record of a project names.
-func (v *visit) VersionURL(project string, d audit.Document) string {
-	address := query(v.In(cmp.Or(d.Project, project), "version", d.Path), "version", d.Version)
-	if d.Use == audit.Read || d.Use == audit.Found {
-		address += "&show=content"
-	}
-	return address
-}
-
-// events returns the newest records that match, and the number of the log's last record.
-func (v *visit) events(filter audit.Filter, most int) (events []event, head int64, _ error) {
-	selection, err := v.Activity.Select(v.ctx, v.caller, audit.Query{Filter: filter, NewestFirst: true, Limit: most})
-	if err != nil {
-		return nil, 0, err
-	}
-	for line, err := range selection.Lines(v.ctx) {
-		if err != nil {
-			return nil, 0, err
-		}
-		record, err := audit.Decode(line)
-		if err != nil {
-			return nil, 0, err
-		}
-		events = append(events, v.eventOf(record))
-	}
-	return events, selection.Head(), nil
-}
-
-// eventTable says which columns a table of events needs.
-type eventTable struct {
-	Events        []event
-	Who, Projects bool
-}
-
-// Events lays out a table, with a column for the user if they differ.
-func (v *visit) Events(events []event, who bool) eventTable {
-	return eventTable{events, who, v.Project == ""}
-}
+// searchedRecords is how far back one request looks for a tool or a path, which
+// the log's summaries do not hold.
+const searchedRecords = 20_000
 
 type activityView struct {
-	Events []event
-	Chart  *chart
-	Pager  pager
+	stretch
+	Chart *chart
+	Pager pager
+	// Shown counts the rows that earlier stretches gave the page, and Further fetches the next one.
+	Shown   int
+	Further string
 	// NextPoll is "" on an older page, which does not change.
 	NextPoll string
 	Tools    []string
@@ -112,32 +43,21 @@ func showActivity(v *visit) (err error) {
 		return err
 	}
 	filter.Since = time.Now().Add(-page.Period.Length)
-	if v.wantsPart() {
-		news := filter
-		news.After = v.sequence("seen")
-		found, _, err := v.events(news, 1)
-		if err != nil {
+	if v.Field("seen") != "" && v.wantsPart() {
+		if news, err := v.hasNews(filter); err != nil {
 			return err
-		}
-		if len(found) == 0 {
+		} else if !news {
 			return v.c.NoContent(http.StatusNoContent)
 		}
 	}
+	if err := page.list(v, filter); err != nil {
+		return err
+	}
+	if v.Field("rest") != "" && v.wantsPart() {
+		return activityPage.part(v, "list", page)
+	}
 	if page.Chart, err = v.drawChart(filter, page.Period); err != nil {
 		return err
-	}
-	filter.Before = v.sequence("before")
-	events, head, err := v.events(filter, pageRows+1)
-	if err != nil {
-		return err
-	}
-	if page.Events = events; len(events) > pageRows {
-		page.Events, page.Pager.Next = events[:pageRows], v.With("before", events[pageRows-1].Seq, "seen", "")
-	}
-	if filter.Before > 0 {
-		page.Pager.First = v.With("before", "")
-	} else {
-		page.NextPoll = v.With("seen", head)
 	}
 	if v.wantsPart() {
 		return activityPage.part(v, "log", page)
@@ -146,6 +66,65 @@ func showActivity(v *visit) (err error) {
 		return err
 	}
 	return activityPage.show(v, page)
+}
+
+func (v *visit) hasNews(filter audit.Filter) (bool, error) {
+	filter.After = v.sequence("seen")
+	news, err := v.searchLog(filter, 1)
+	v.pollNext(v.With("seen", news.head))
+	return len(news.Events) > 0 || news.Rest > 0, err
+}
+
+func (a *activityView) list(v *visit, filter audit.Filter) (err error) {
+	a.Shown, filter.Before = min(int(v.number("shown")), pageRows), cmp.Or(v.sequence("rest"), v.sequence("before"))
+	room := pageRows - a.Shown
+	if a.stretch, err = v.searchLog(filter, room+1); err != nil {
+		return err
+	}
+	if len(a.Events) > room {
+		a.Events, a.Pager.Next = a.Events[:room], v.Older(a.Events[room].Seq)
+	}
+	a.Further = v.With("rest", a.Rest+1, "shown", a.Shown+len(a.Events), "seen", "")
+	if v.sequence("before") > 0 {
+		a.Pager.First = v.With("before", "", "rest", "", "shown", "")
+	} else {
+		a.NextPoll = v.With("seen", a.head)
+	}
+	return nil
+}
+
+// Older is the page of the activity that starts at a record.
+func (v *visit) Older(seq int64) string {
+	return v.With("before", seq+1, "seen", "", "rest", "", "shown", "")
+}
+
+// stretch is what one request's search of the log found.
+type stretch struct {
+	Events []event
+	// Rest is the newest record that is still to be searched, or 0.
+	Rest int64
+	head int64
+}
+
+func (v *visit) searchLog(filter audit.Filter, most int) (s stretch, err error) {
+	summarized := filter
+	if summarized.Tool, summarized.Path = "", ""; summarized == filter {
+		s.Events, s.head, err = v.events(filter, most)
+		return s, err
+	}
+	newest, head, err := v.events(summarized, 1)
+	if s.head = head; len(newest) == 0 {
+		return s, err
+	}
+	filter.After, filter.Before = max(filter.After, newest[0].Seq-searchedRecords), newest[0].Seq+1
+	if s.Events, _, err = v.events(filter, most); err != nil || len(s.Events) == most {
+		return s, err
+	}
+	summarized.Before = filter.After + 1
+	if newest, _, err = v.events(summarized, 1); len(newest) > 0 {
+		s.Rest = newest[0].Seq
+	}
+	return s, err
 }
 
 func (v *visit) sequence(field string) int64 {
@@ -164,36 +143,4 @@ func (v *visit) accountNamed(name string) (string, error) {
 		return agent, err
 	}
 	return name, err
-}
-
-type recordView struct {
-	Event     event
-	Documents abridged[audit.Document]
-	// Explanation is nil where no rule at a door decided, and then Unexplained may say why.
-	Explanation *policy.Explanation
-	Unexplained string
-}
-
-var recordPage = newPage[recordView]("record", "events")
-
-func showRecord(v *visit) error {
-	seq, err := strconv.ParseInt(v.param("seq"), 10, 64)
-	if err != nil {
-		return errNoPage
-	}
-	record, err := v.Activity.Record(v.ctx, v.caller, seq)
-	if err != nil {
-		return err
-	}
-	if v.Project != "" && record.Project != v.Project {
-		return audit.NoRecord(seq)
-	}
-	page := recordView{Event: v.eventOf(record), Documents: abridge(record.Documents, pageRows)}
-	page.Explanation, err = v.Review.ExplainRecord(v.ctx, v.caller, seq, false)
-	if refusal, ok := errors.AsType[*fault.Error](err); ok && refusal.Code == fault.NotFound {
-		page.Unexplained = refusal.Message
-	} else if !ok && err != nil {
-		return err
-	}
-	return recordPage.show(v, page)
 }

@@ -18,7 +18,7 @@ func (v *visit) AgentName(c review.Credential) string {
 	if name, ok := strings.CutSuffix(c.User, "@"+v.Project); ok && c.Kind == review.Token {
 		return name
 	}
-	return c.User + " · " + cmp.Or(c.Label, c.ID)
+	return c.User + " · " + visible(cmp.Or(c.Label, c.ID))
 }
 
 // DoorURL is the address of the open project's door.

@@ -189,6 +189,7 @@ func showChange(v *visit) error {
 	if newest[0].Number <= max(v.number("version"), v.number("told")) {
 		return v.c.NoContent(http.StatusNoContent)
 	}
+	v.pollNext(v.With("told", newest[0].Number))
 	return changePage.part(v, "change", newest[0])
 }
 

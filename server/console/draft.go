@@ -29,6 +29,8 @@ type draft struct {
 	Conflicts abridged[text.Conflict]
 	// Resolving says that Text was given markers which have to go before it is saved.
 	Resolving bool
+	// Reviving says that the person has been told of the document's deletion.
+	Reviving bool
 	// merged says that the last content took in someone else's change.
 	merged bool
 	base   *text.Text
@@ -54,7 +56,7 @@ func errNotText(path string) error {
 func (v *visit) postedDraft(path string) *draft {
 	d, _ := v.newDraft(path, nil) // fails only for a document
 	d.Text, d.Hash, d.Version = text.AsTyped(v.c.Request().PostFormValue("text")), v.Field("hash"), v.number("version")
-	d.Unsaved, d.Resolving = true, v.Field("resolving") != ""
+	d.Unsaved, d.Resolving, d.Reviving = true, v.Field("resolving") != "", v.Field("reviving") != ""
 	return d
 }
 
@@ -84,9 +86,12 @@ type rebased struct {
 
 func (r *rebased) Unwrap() error { return r.error }
 
+var errDeletedMeanwhile = fault.New(fault.Conflict, "The document was deleted while you were editing. Save again to create it anew from your text.")
+
 // content returns the bytes that save the draft over the current document.
 func (d *draft) content(current *document.Document) ([]byte, error) {
-	if d.Resolving && (strings.Contains(d.Text, text.OursMarker) || strings.Contains(d.Text, text.TheirsMarker)) {
+	added := func(marker string) bool { return strings.Count(d.Text, marker) > strings.Count(d.base.Body, marker) }
+	if d.Resolving && (added(text.OursMarker) || added(text.TheirsMarker)) {
 		return nil, fault.New(fault.Conflict, "The text still has conflict markers. Keep what you want between them, remove the markers, and save again.")
 	}
 	ours, err := d.base.Retype(d.Text)
@@ -94,8 +99,8 @@ func (d *draft) content(current *document.Document) ([]byte, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case current == nil && d.Hash != "":
-		return nil, &rebased{error: fault.New(fault.Conflict, "The document was deleted while you were editing. Save again to create it anew from your text.")}
+	case current == nil && d.Hash != "" && !d.Reviving:
+		return nil, errDeletedMeanwhile
 	case !d.merged:
 		return ours, nil
 	}
@@ -112,13 +117,12 @@ func (d *draft) content(current *document.Document) ([]byte, error) {
 
 // keep shows why a draft was refused, and moves it on to the current document if that was the reason.
 func (v *visit) keep(d *draft, refusal error) error {
+	d.Reviving = d.Reviving || errors.Is(refusal, errDeletedMeanwhile)
 	if r, ok := errors.AsType[*rebased](refusal); ok {
-		if d.Hash, d.Version = "", 0; r.current != nil {
-			d.moveTo(r.current, r.merged.Stored)
-			d.Rival, d.Conflicts, d.Resolving = r.current.Version, abridge(r.merged.Conflicts, shownConflicts), true
-			if err := v.docs.NoteRead(r.current.Version); err != nil {
-				return err
-			}
+		d.moveTo(r.current, r.merged.Stored)
+		d.Rival, d.Conflicts, d.Resolving = r.current.Version, abridge(r.merged.Conflicts, shownConflicts), true
+		if err := v.docs.NoteRead(r.current.Version); err != nil {
+			return err
 		}
 	}
 	return v.refused(refusal)

@@ -66,6 +66,7 @@ func (v *visit) reopenEditor(page editorView, cause error) error {
 		problem := api.ProblemFor(v.c.Request(), err)
 		v.status, v.Problem = problem.Status, problem.Detail
 	}
+	_ = v.openTree("") // the text matters more than the sidebar
 	return editorPage.show(v, page)
 }
 
@@ -79,6 +80,9 @@ func showNew(v *visit) error {
 	}
 	started, err := v.newDraft(folder, nil)
 	if err != nil {
+		return err
+	}
+	if err := v.openTree(folder); err != nil {
 		return err
 	}
 	return editorPage.show(v, editorView{Draft: started, New: true, Markdown: true})
@@ -112,6 +116,9 @@ func createDocument(v *visit) error {
 var previewPage = newPage[template.HTML]("preview")
 
 func showPreview(v *visit) error {
+	if err := v.Auth.Require(v.caller, v.writing("new.md", nil)); err != nil {
+		return err
+	}
 	html, _ := v.renderMarkdown(v.param("*"), v.c.Request().PostFormValue("text"))
 	return previewPage.part(v, "preview", html)
 }

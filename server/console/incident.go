@@ -68,7 +68,17 @@ type rollbackView struct {
 
 var rollbackPage = newPage[rollbackView]("agent_rollback", "agent_parts")
 
-func showRollback(v *visit) error { return v.undo(v.since(), true) }
+// showRollback leaves the preview to a second request, since it works through every document that the credential wrote.
+func showRollback(v *visit) error {
+	if v.wantsPart() {
+		return v.undo(v.since(), true)
+	}
+	a, err := v.openAgent()
+	if err != nil {
+		return err
+	}
+	return rollbackPage.show(v, rollbackView{Agent: a})
+}
 
 func rollBack(v *visit) error {
 	seconds, err := strconv.ParseInt(v.Field("since"), 10, 64)
@@ -89,9 +99,11 @@ func (v *visit) undo(since time.Time, preview bool) error {
 	}
 	left := slices.DeleteFunc(slices.Clone(report.Documents), func(d history.Undone) bool { return d.Outcome != history.Left })
 	page := rollbackView{Agent: a, Since: max(since.Unix(), 0), Applied: report.Applied, Undone: len(report.Documents) - len(left), Left: len(left)}
-	if page.Documents = paginate(v, report.Documents); page.Applied {
-		v.Notice = "Rolled back " + count(page.Undone, "document") + ". Each has a new version, so this can be undone too."
-		page.Documents = paginate(v, left)
+	if preview {
+		page.Documents = paginate(v, report.Documents)
+		return rollbackPage.part(v, "report", page)
 	}
+	v.Notice = "Rolled back " + count(page.Undone, "document") + ". Each has a new version, so this can be undone too."
+	page.Documents = paginate(v, left)
 	return rollbackPage.show(v, page)
 }

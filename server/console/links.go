@@ -60,7 +60,7 @@ const maxCrumbs = 4
 func (v *visit) Above(path string) []link {
 	var folders []link
 	for folder := parent(path); folder != "" && len(folders) < maxCrumbs; folder = parent(folder) {
-		folders = append([]link{{baseName(folder), v.To("docs", folder)}}, folders...)
+		folders = append([]link{{visible(baseName(folder)), v.To("docs", folder)}}, folders...)
 	}
 	return append([]link{{"Documents", v.To("docs", "")}}, folders...)
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"html/template"
 	"iter"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -56,7 +57,8 @@ var problemPage = newPage[api.Problem]("problem")
 var helpers = template.FuncMap{
 	"icon":     icon,
 	"query":    query,
-	"base":     baseName,
+	"base":     func(path string) string { return visible(baseName(path)) },
+	"visible":  visible,
 	"parent":   parent,
 	"folder":   isFolder,
 	"count":    count,
@@ -89,6 +91,14 @@ func count(n any, noun string) string {
 		noun += "s"
 	}
 	return humanize.Comma(number) + " " + noun
+}
+
+// hiding matches what would reorder or conceal text: controls, direction overrides and tags.
+var hiding = regexp.MustCompile(`[\x00-\x08\x0b-\x1f\x7f-\x9f\x{202a}-\x{202e}\x{2066}-\x{2069}\x{e0000}-\x{e007f}]`)
+
+// visible spells those out, so that a person reads what an agent does.
+func visible(s string) string {
+	return hiding.ReplaceAllStringFunc(s, func(character string) string { return fmt.Sprintf("‹%U›", []rune(character)[0]) })
 }
 
 func ago(t time.Time) string {

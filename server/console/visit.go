@@ -155,6 +155,9 @@ const partHeader = "X-Part"
 
 func (v *visit) wantsPart() bool { return v.c.Request().Header.Get(partHeader) != "" }
 
+// pollNext tells a live region what to ask from now on.
+func (v *visit) pollNext(address string) { v.c.Response().Header().Set("X-Next", address) }
+
 func (v *visit) may(action policy.Action) bool { return v.Auth.Require(v.caller, action) == nil }
 
 // May asks the policy about a verb on the open project, and MayInTenant on the whole tenant.

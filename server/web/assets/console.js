@@ -14,7 +14,7 @@ const on = (type, selector, handle, options) =>
 const timeFormats = {
   full: { dateStyle: "medium", timeStyle: "medium" },
   day: { month: "short", day: "numeric" },
-  minute: { hour: "2-digit", minute: "2-digit" },
+  minute: { hour: "2-digit", minute: "2-digit", hourCycle: "h23" },
   second: { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" },
 };
 
@@ -35,9 +35,13 @@ async function fill(element, url, options = {}) {
   filling.set(element, request);
   try {
     const response = await fetch(url, { ...options, headers: { "X-Part": "yes" }, signal: request.signal, redirect: "error" });
-    if (response.status === 204 || !response.headers.has("X-Part")) return false;
-    element.innerHTML = await response.text();
+    const came = response.headers.has("X-Part");
+    element.toggleAttribute("data-failed", !came && response.status !== 204);
+    if (came) element.innerHTML = await response.text();
+    if (response.headers.has("X-Next")) element.dataset.poll = response.headers.get("X-Next");
+    if (!came) return false;
   } catch {
+    element.toggleAttribute("data-failed", !request.signal.aborted);
     return false;
   }
   localizeTimes(element);
@@ -45,15 +49,28 @@ async function fill(element, url, options = {}) {
   return true;
 }
 
-// A live region asks the address in its data-poll, or in its newest content's,
-// and gets 204 while there is no news.
+// A live region asks the address in its data-poll, and gets 204 while there is
+// no news. The answer's X-Next is the address to ask from then on.
 async function poll(region) {
   const paused = document.querySelector("[data-pause][aria-pressed=true]");
   if (!document.hidden && !paused && !region.querySelector(":focus-visible")) {
-    await fill(region, region.querySelector("[data-next]")?.dataset.next ?? region.dataset.poll);
+    await fill(region, region.dataset.poll);
   }
   setTimeout(poll, 2000, region);
 }
+
+// The server searches one stretch of a long log at a time, and this asks for the rest.
+async function searchFurther() {
+  const link = document.querySelector("[data-further]");
+  const rest = document.createElement("div");
+  if (!link || !(await fill(rest, link.dataset.further)) || !link.isConnected) return;
+  const box = link.closest(".box");
+  rest.querySelector("tbody")?.prepend(...all("tbody > tr", box));
+  box.replaceChildren(...rest.children);
+  searchFurther();
+}
+
+on("filled", "#log", searchFurther);
 
 function showTheme() {
   for (const button of all("[data-set-theme]")) {
@@ -143,6 +160,7 @@ document.addEventListener("keydown", (event) => {
 
 localizeTimes(document);
 showTheme();
+searchFurther();
 for (const region of all("[data-poll]")) setTimeout(poll, 1000, region);
 for (const lazy of all("[data-load]")) {
   if (lazy.closest("details")) continue;
