@@ -50,6 +50,12 @@ func (q *Queries) Document(ctx context.Context, tenant, project, path string) (D
 	return selectOne(ctx, q, documentFields, selectDocuments+" AND path = $3", tenant, project, path)
 }
 
+// SmallDocument is Document, but leaves out content of more than that many bytes.
+func (q *Queries) SmallDocument(ctx context.Context, tenant, project, path string, bytes int64) (Document, error) {
+	return selectOne(ctx, q, documentFields, "SELECT "+versionColumns+`, locked_for, CASE WHEN size <= $4 THEN content END
+		FROM documents WHERE tenant = $1 AND project = $2 AND path = $3`, tenant, project, path, bytes)
+}
+
 // Documents returns those of the named documents that exist, with their content, in any order.
 func (q *Queries) Documents(ctx context.Context, tenant, project string, paths []string) ([]Document, error) {
 	oneOf, list := q.engine.oneOf("$3", paths)

@@ -7,7 +7,6 @@ import (
 	"math"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 	"time"
 
@@ -113,22 +112,12 @@ func (f *serveFlags) start(ctx context.Context, alone bool) (*server.Server, err
 	if err != nil {
 		return nil, err
 	}
-	limitMemory(config.CacheBytes)
+	tuneCollector(config.CacheBytes)
 	if f.Policy != "" {
 		reloadOnHangup(ctx, s)
 	}
 	slog.Info("serving", "url", s.URL, "public_url", s.PublicURL, "store", s.Store.Engine())
 	return s, nil
-}
-
-// heapBeyondCache leaves room under the stated bound, which is the cache plus
-// 200 MB, for the program's code and SQLite's own memory.
-const heapBeyondCache = 140 << 20
-
-func limitMemory(cacheBytes int64) {
-	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(cacheBytes + heapBeyondCache)
-	}
 }
 
 func reloadOnHangup(ctx context.Context, s *server.Server) {
@@ -167,6 +156,9 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	s, err := c.start(ctx, false)
 	if err != nil {
 		return err
+	}
+	if api, err := new(cli.Remote).Connect(c.DataFolder); err == nil && api.URL == s.URL {
+		offerConsole(ctx, api)
 	}
 	return s.Wait(ctx)
 }

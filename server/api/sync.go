@@ -58,7 +58,7 @@ func (a *API) AddSync(s *host.Service) {
 	}, func(x Exchange, in InProject) error { return upload(s, x, in) })
 	HandleRaw(a, Route{
 		ID: "downloadDocuments", Method: http.MethodPost, Path: sync + "/download", Produces: folder.BundleType,
-		Summary: "Get up to 1,000 documents, or the first 16 MiB of them." + bundle,
+		Summary: "Get up to 1,000 documents, or the first 8 MiB of them." + bundle,
 	}, func(x Exchange, in projectBody[[]string]) error { return download(s, x, in) })
 	Handle(a, Route{ID: "findUnknownVersions", Method: http.MethodPost, Path: sync + "/unknown", Summary: "List the paths whose history lacks the given hash from the given version on."},
 		hosted(s, func(ctx context.Context, p *host.Project, in projectBody[[]folder.Entry]) ([]string, error) {

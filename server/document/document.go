@@ -7,8 +7,6 @@ import (
 	"strings"
 	"sync"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/postern-mcp/postern/server/audit"
 	"github.com/postern-mcp/postern/server/auth"
 	"github.com/postern-mcp/postern/server/fault"
@@ -49,13 +47,11 @@ type Service struct {
 	log  *audit.Log
 
 	queues sync.Map // *replica.Tenant -> *queue
-	// writing bounds the bytes of the documents that are being rewritten at once.
-	writing *semaphore.Weighted
 }
 
 // New returns the service.
 func New(a *auth.Service, log *audit.Log) *Service {
-	return &Service{auth: a, log: log, writing: semaphore.NewWeighted(writingBytes)}
+	return &Service{auth: a, log: log}
 }
 
 // Project is one project's documents as one caller may use them, for one

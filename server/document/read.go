@@ -7,23 +7,43 @@ import (
 
 	"github.com/postern-mcp/postern/server/audit"
 	"github.com/postern-mcp/postern/server/fault"
+	"github.com/postern-mcp/postern/server/intake"
 	"github.com/postern-mcp/postern/server/replica"
 	"github.com/postern-mcp/postern/store"
 )
 
-// Find returns the current document, or nil if there is none.
+// Find returns the current document, or nil if there is none. For a large one,
+// the request first waits for room.
 func (p *Project) Find(ctx context.Context, path string) (*Document, error) {
-	return replica.Load(p.Caller.Tenant, p.key(path), func() (*Document, int, error) {
-		stored, err := p.store().Document(ctx, p.tenant(), p.Name, path)
-		if errors.Is(err, store.ErrNotFound) {
-			return nil, 0, nil
-		}
-		if err != nil {
-			return nil, 0, err
-		}
-		d := &Document{Document: stored}
-		return d, d.bytes(), nil
-	})
+	d, err := p.load(ctx, path, intake.SmallBytes)
+	if err != nil || d == nil || d.Size <= intake.SmallBytes {
+		return d, err
+	}
+	// Nothing uses d after this, so a waiting request keeps no content alive.
+	if err := intake.Hold(ctx, d.Size); err != nil {
+		return nil, err
+	}
+	return p.load(ctx, path, MaxBytes)
+}
+
+// load leaves out the content of an uncached document of more than that many bytes.
+func (p *Project) load(ctx context.Context, path string, bytes int64) (*Document, error) {
+	key := p.key(path)
+	if d, ok := replica.Cached[*Document](p.Caller.Tenant, key); ok {
+		return d, nil
+	}
+	fill := p.Caller.Tenant.BeginFill(key)
+	stored, err := p.store().SmallDocument(ctx, p.tenant(), p.Name, path, bytes)
+	var d *Document
+	if err == nil {
+		d = &Document{Document: stored}
+	} else if !errors.Is(err, store.ErrNotFound) {
+		return nil, err
+	}
+	if stored.Size <= bytes {
+		fill.Keep(d, d.bytes())
+	}
+	return d, nil
 }
 
 // Get returns the current document, or [NotFound].
@@ -80,6 +100,10 @@ func (p *Project) Versions(ctx context.Context, path string, below int64, limit 
 
 // At returns a document as it was at one version, which may be its deletion.
 func (p *Project) At(ctx context.Context, path string, number int64) (*Document, error) {
+	// Rebuilding it starts from a later version, whose size is not known here.
+	if err := intake.Hold(ctx, MaxBytes); err != nil {
+		return nil, err
+	}
 	stored, err := p.store().DocumentAt(ctx, p.tenant(), p.Name, path, number)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil, fault.New(fault.NotFound, "The document %q has no version %d. Its history lists those that are kept.", path, number)

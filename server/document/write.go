@@ -10,10 +10,6 @@ import (
 	"github.com/postern-mcp/postern/server/replica"
 )
 
-// writingBytes bounds the documents being rewritten at once, since a small
-// edit to a large document makes a large copy.
-const writingBytes = 24 << 20
-
 // Delete, returned by a [Write]'s Make in place of content, removes the document.
 var Delete = errors.New("delete the document") //nolint:errname,revive,staticcheck // an instruction, as fs.SkipDir is
 
@@ -68,15 +64,6 @@ func (p *Project) Write(ctx context.Context, request Request) ([]Result, error) 
 	if err != nil {
 		return nil, err
 	}
-	var bytes int64
-	for _, d := range current {
-		bytes = min(bytes+int64(d.bytes()), writingBytes)
-	}
-	if err := p.service.writing.Acquire(ctx, bytes); err != nil {
-		return nil, err
-	}
-	defer p.service.writing.Release(bytes)
-
 	// Planning here keeps the slow part outside the tenant's lock.
 	if j.plan(current); j.err == nil && !request.DryRun {
 		p.service.commit(j)

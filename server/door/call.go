@@ -8,6 +8,7 @@ import (
 	"github.com/postern-mcp/postern/server/audit"
 	"github.com/postern-mcp/postern/server/auth"
 	"github.com/postern-mcp/postern/server/fault"
+	"github.com/postern-mcp/postern/server/intake"
 	"github.com/postern-mcp/postern/server/mcp"
 	"github.com/postern-mcp/postern/server/policy"
 	"github.com/postern-mcp/postern/server/telemetry"
@@ -49,6 +50,7 @@ func (d *Doors) record(ctx context.Context, c *tools.Call, call *mcp.Call, run f
 	c.Record.Tool, c.Record.Allowed = call.Name, false
 
 	result, err := run(ctx)
+	intake.Release(ctx) // a result is small, whatever it came from
 	switch {
 	case call.Tool == nil:
 		c.Record.Code, c.Record.Policy = "unknown_tool", d.options.Auth.Policy.Version()

@@ -12,7 +12,7 @@ import (
 	"github.com/postern-mcp/postern/server/fault"
 )
 
-// Error is a body's breach of a limit. It wraps a fault that names the limit.
+// Error is a request's breach of a limit. It wraps a fault that names the limit.
 type Error struct {
 	status int
 	fault  *fault.Error
@@ -34,13 +34,11 @@ func (e *Error) RetryAfter() time.Duration {
 }
 
 type body struct {
-	intake  *intake
-	request *http.Request
-	source  io.ReadCloser
-	writer  http.ResponseWriter
+	visit  *visit
+	source io.ReadCloser
 
 	received int64
-	patience time.Duration
+	pace     pace
 	release  func()
 	// err is how reading ended, io.EOF included.
 	err error
@@ -49,9 +47,6 @@ type body struct {
 func (b *body) Read(p []byte) (n int, err error) {
 	if b.err == nil {
 		n, b.err = b.read(p)
-		if b.err != nil && b.release != nil {
-			_ = http.NewResponseController(b.writer).SetWriteDeadline(time.Now().Add(b.intake.Answer)) // as in setDeadline
-		}
 	}
 	return n, b.err
 }
@@ -60,7 +55,7 @@ func (b *body) Read(p []byte) (n int, err error) {
 func (b *body) Close() error { return nil }
 
 func (b *body) read(p []byte) (int, error) {
-	limits, size := &b.intake.Limits, b.request.ContentLength
+	limits, size := &b.visit.intake.Limits, b.visit.request.ContentLength
 	if size > limits.Body {
 		return 0, b.tooLarge()
 	}
@@ -69,22 +64,19 @@ func (b *body) read(p []byte) (int, error) {
 	}
 	if b.release == nil && b.received > limits.Free {
 		var err error
-		if b.release, err = b.intake.reserve(b.request, size); err != nil {
-			return 0, &Error{http.StatusServiceUnavailable,
-				fault.New(fault.Unavailable, "the server is busy with other large requests. Try again shortly.")}
+		if b.release, err = b.visit.intake.bodies.reserve(b.visit.request, size); err != nil {
+			return 0, err
 		}
+		b.visit.paced.Store(true)
 	}
 	allowed := limits.Body
 	if b.release == nil {
 		allowed = min(allowed, limits.Free)
 	}
 
-	start := time.Now()
-	b.setDeadline(start.Add(b.patience))
-	n, err := b.source.Read(p[:min(int64(len(p)), allowed+1-b.received)])
-	earned := time.Duration(int64(n) * int64(time.Second) / limits.BytesPerSecond)
-	b.patience = min(b.patience-time.Since(start)+earned, limits.Patience)
-
+	n, err := b.pace.move(b.setDeadline, func() (int, error) {
+		return b.source.Read(p[:min(int64(len(p)), allowed+1-b.received)])
+	})
 	if b.received += int64(n); b.received > limits.Body {
 		return 0, b.tooLarge()
 	}
@@ -97,21 +89,20 @@ func (b *body) read(p []byte) (int, error) {
 }
 
 func (b *body) tooLarge() error {
-	cause := fault.New(fault.TooLarge, "the request body is over the limit of %s.", humanize.IBytes(uint64(b.intake.Body)))
-	cause.Cause = &http.MaxBytesError{Limit: b.intake.Body}
+	cause := fault.New(fault.TooLarge, "the request body is over the limit of %s.", humanize.IBytes(uint64(b.visit.intake.Body)))
+	cause.Cause = &http.MaxBytesError{Limit: b.visit.intake.Body}
 	return &Error{http.StatusRequestEntityTooLarge, cause}
 }
 
 func (b *body) setDeadline(deadline time.Time) {
-	_ = http.NewResponseController(b.writer).SetReadDeadline(deadline) // a writer with no connection has none
+	_ = http.NewResponseController(b.visit.ResponseWriter).SetReadDeadline(deadline) // a writer with no connection has none
 }
 
 func (b *body) finish() {
 	if b.release != nil {
 		b.release()
 	}
-	b.request.Body = b.source // net/http decides by its type whether to keep the connection
-	waitingForConsent := b.received == 0 && b.request.Header.Get("Expect") != ""
+	waitingForConsent := b.received == 0 && b.visit.request.Header.Get("Expect") != ""
 	if !errors.Is(b.err, io.EOF) && !waitingForConsent {
 		b.drain()
 	}
@@ -128,7 +119,7 @@ const (
 // in place of the refusal.
 func (b *body) drain() {
 	end := time.Now().Add(drainTotal)
-	for left := 4 * b.intake.Body; left > 0 && time.Now().Before(end); left -= drainStep {
+	for left := 4 * b.visit.intake.Body; left > 0 && time.Now().Before(end); left -= drainStep {
 		b.setDeadline(time.Now().Add(drainIdle))
 		if _, err := io.CopyN(io.Discard, b.source, drainStep); err != nil {
 			return

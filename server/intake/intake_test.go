@@ -25,13 +25,18 @@ type server struct {
 }
 
 func start(t *testing.T, patience time.Duration) *server {
+	room := intake.Room{Share: limit, Total: limit * 3 / 2}
 	limits := intake.Limits{
-		Body: limit, Total: limit * 3 / 2, Free: 100,
-		Patience: patience, BytesPerSecond: 1 << 10, Queue: 50 * time.Millisecond, Answer: patience,
+		Body: limit, Bodies: room, Documents: room, Free: 100,
+		Patience: patience, BytesPerSecond: 1 << 10, Queue: 50 * time.Millisecond,
 	}
 	s := &server{t: t, charged: make(chan struct{}, 16)}
 	web := httptest.NewServer(intake.Handler(limits, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		head, err := io.CopyN(io.Discard, r.Body, 200)
+		if r.ContentLength == 0 {
+			// Holding twice must not wait for itself.
+			err = errors.Join(intake.Hold(r.Context(), limit), intake.Hold(r.Context(), limit))
+		}
 		var rest int64
 		if err == nil {
 			s.charged <- struct{}{}
@@ -141,4 +146,19 @@ func TestRoomIsSharedFairly(t *testing.T) {
 	}
 	expect(t, stalled, 200, "1048576")
 	expect(t, s.post("b", limit, limit), 200, "1048576")
+}
+
+func TestAnUnreadDocumentHoldsItsRoomUntilItsClientLeaves(t *testing.T) {
+	s := start(t, time.Minute)
+	stalled := s.send("a", "Endless: yes", "")
+	<-s.charged
+	expect(t, s.post("a", 0, 0), 503, "busy")
+	expect(t, s.post("a", limit, limit), 200, "1048576")
+	stalled.Close()
+	for range 200 {
+		if status, _ := answer(t, s.post("a", 0, 0)); status == 200 {
+			return
+		}
+	}
+	t.Error("the room was never released")
 }

@@ -11,11 +11,12 @@ import (
 	"github.com/postern-mcp/postern/server/document"
 	"github.com/postern-mcp/postern/server/fault"
 	"github.com/postern-mcp/postern/server/folder"
+	"github.com/postern-mcp/postern/server/intake"
 	"github.com/postern-mcp/postern/store"
 )
 
 // loadedBytes bounds the stored content that one request holds at a time.
-const loadedBytes = 16 << 20
+const loadedBytes = 8 << 20
 
 // Service gives folders access to projects.
 type Service struct {
@@ -70,15 +71,14 @@ func (p *Project) entries(ctx context.Context, paths []string) ([]folder.Entry, 
 	return entries, nil
 }
 
-// loadable returns how many of the first entries may be in memory together.
-func loadable(entries []folder.Entry) int {
+// makeRoom waits until the first entries may be in memory together, and returns how many.
+func makeRoom(ctx context.Context, entries []folder.Entry) (n int, err error) {
 	var bytes int64
-	for i, entry := range entries {
-		if bytes += entry.Size; bytes > loadedBytes && i > 0 {
-			return i
-		}
+	for ; n < len(entries) && (n == 0 || bytes+entries[n].Size <= loadedBytes); n++ {
+		bytes += entries[n].Size
 	}
-	return len(entries)
+	intake.Release(ctx)
+	return n, intake.Hold(ctx, bytes)
 }
 
 func checkPaths(paths []string) error {
@@ -115,7 +115,10 @@ func (p *Project) Upload(ctx context.Context, files []folder.File) ([]folder.Out
 	}
 	outcomes := make([]folder.Outcome, 0, len(files))
 	for len(writes) > 0 {
-		n := loadable(replaced)
+		n, err := makeRoom(ctx, replaced)
+		if err != nil {
+			return nil, err
+		}
 		results, err := p.documents.Write(ctx, document.Request{Writes: writes[:n], Independent: true})
 		if err != nil {
 			return nil, err
@@ -151,7 +154,11 @@ func (p *Project) Download(ctx context.Context, paths []string) ([]folder.File, 
 	if err != nil {
 		return nil, err
 	}
-	found, err := p.documents.FindAll(ctx, paths[:loadable(entries)])
+	n, err := makeRoom(ctx, entries)
+	if err != nil {
+		return nil, err
+	}
+	found, err := p.documents.FindAll(ctx, paths[:n])
 	if err != nil {
 		return nil, err
 	}
