@@ -27,6 +27,16 @@ func readAs(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Check(err)
 }
 
+func TestProjectHasItsShortFlagEverywhere(t *testing.T) {
+	for _, command := range kong.Must(&commands{}).Model.Leaves(true) {
+		for _, flag := range command.Flags {
+			if flag.Name == "project" && flag.Short != 'p' {
+				t.Errorf("%s lacks -p", command.Path())
+			}
+		}
+	}
+}
+
 func TestEveryCommandsHelpHasAnExample(t *testing.T) {
 	for _, command := range kong.Must(&commands{}).Model.Leaves(true) {
 		if _, example, _ := strings.Cut(command.Detail, "Example"); !strings.Contains(example, "postern ") {

@@ -38,7 +38,7 @@ const (
 )
 
 type auditShowCommand struct {
-	Project string `help:"Only this project's records. Required unless you are a tenant admin." placeholder:"P"`
+	Project string `short:"p" help:"Only this project's records. Required unless you are a tenant admin." placeholder:"P"`
 	User    string `help:"Only this user's." placeholder:"NAME"`
 	TokenID string `help:"Only those of the token or OAuth grant with this id." placeholder:"ID"`
 	Entry   string `help:"Only those that this access-file entry matched." placeholder:"NAME"`

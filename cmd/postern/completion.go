@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -75,6 +76,7 @@ func offersAfter(node *kong.Node, words []string, wantsFlag bool) (offers []stri
 		case awaiting != nil:
 			awaiting = nil
 		case strings.HasPrefix(word, "-"):
+			node = cmp.Or(node.DefaultCmd, node)
 			awaiting = flagWithValue(node, word)
 		case child >= 0:
 			node = node.Children[child]
@@ -86,7 +88,7 @@ func offersAfter(node *kong.Node, words []string, wantsFlag bool) (offers []stri
 	case awaiting != nil:
 		return choicesOf(awaiting.Value)
 	case wantsFlag:
-		for _, flag := range slices.Concat(node.AllFlags(true)...) {
+		for _, flag := range slices.Concat(cmp.Or(node.DefaultCmd, node).AllFlags(true)...) {
 			offers = append(offers, "--"+flag.Name)
 		}
 	case arguments < len(node.Positional):

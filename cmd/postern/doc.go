@@ -29,7 +29,7 @@ type docCommand struct {
 
 // projectCall holds the flags of a command that calls one project's routes.
 type projectCall struct {
-	Project string `help:"The project." required:"" placeholder:"P"`
+	projectFlag
 	cli.Connection
 }
 

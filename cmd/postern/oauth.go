@@ -23,7 +23,7 @@ type oauthCommand struct {
 }
 
 type oauthListCommand struct {
-	Project string `help:"Only grants on this project." placeholder:"P"`
+	Project string `short:"p" help:"Only grants on this project." placeholder:"P"`
 	User    string `help:"Only this person's." placeholder:"NAME"`
 	All     bool   `help:"Also the expired and the revoked."`
 	cli.Connection

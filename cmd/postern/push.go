@@ -13,10 +13,10 @@ import (
 
 // transferFlags are the flags of push and pull.
 type transferFlags struct {
-	Folder  string `arg:"" name:"dir" help:"The folder."`
-	Project string `help:"The project." required:"" placeholder:"P"`
-	Delete  bool   `help:"Also carry the deletions made since the last push or pull."`
-	DryRun  bool   `help:"List what would be done, and change nothing."`
+	Folder string `arg:"" name:"dir" help:"The folder."`
+	projectFlag
+	Delete bool `help:"Also carry the deletions made since the last push or pull."`
+	DryRun bool `help:"List what would be done, and change nothing."`
 	cli.Output
 	cli.Connection
 }

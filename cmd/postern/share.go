@@ -23,7 +23,7 @@ type shareCommand struct {
 	Folder          string    `arg:"" name:"dir" help:"The folder."`
 	Paths           *[]string `help:"Share only these folders and files; . is everything (default: as last time, or everything)." placeholder:"a,b"`
 	Mode            string    `help:"ro, or rw to let the agent edit (default: as last time, or ro)." placeholder:"MODE"`
-	Project         string    `help:"Use this project, in place of one named after the folder." placeholder:"P" env:"POSTERN_SHARE_PROJECT"`
+	Project         string    `short:"p" help:"Use this project, in place of one named after the folder." placeholder:"P" env:"POSTERN_SHARE_PROJECT"`
 	AcceptDeletions bool      `help:"Start although most of the files have been deleted since the last time."`
 	Forget          bool      `help:"Untie the folder from its project, and exit."`
 	cli.Remote
