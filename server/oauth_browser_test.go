@@ -176,7 +176,12 @@ func TestAuthorizationConformance(t *testing.T) {
 	b.Screenshots("sign-in")
 	b.Open(m.admin.LoginLink("ana"))
 	b.Screenshots("login-link")
-	browsertest.Run(b, chromedp.WaitReady(chromedp.CSS("button:focus")))
+	// ":focus" would also need the window to have the focus, which a headless one may lack.
+	for deadline := time.Now().Add(time.Minute); !browsertest.Run(b, chromedp.Evaluate[bool](`document.activeElement.matches("button")`)); {
+		if time.Now().After(deadline) {
+			t.Fatal("the link's button does not take the focus")
+		}
+	}
 	b.Load(chromedp.KeyEvent("\r"))
 	b.Load(chromedp.KeyEvent("\t\t\r"))
 	for _, want := range []string{"authorization-server-metadata-endpoint: 2 passed, 0 failed", "authorization-code-grant: 1 passed, 0 failed"} {

@@ -22,6 +22,11 @@ tests:
 `))
 	equal(t, fmt.Sprint(err), `f.yaml:7:12: test failed: hr/ should be none, but ana without OAuth has rw on the document hr/pay/example.md (entry "hr" matches)
 f.yaml:8:34: test failed: spec should be ro, but any unnamed user with OAuth has none on the document spec (entry "spec" matches; to test only the folder, write spec/)`)
+
+	_, err = engine.Check("f.yaml", []byte("{default: deny, access: [{name: a, mode: ro}], tests: [{caller: {oauth: true}, none: [hr/]}]}"))
+	if !strings.Contains(fmt.Sprint(err), "hr/ should be none") {
+		t.Errorf("an entry with no filters and no paths: %v", err)
+	}
 }
 
 func TestLint(t *testing.T) {
