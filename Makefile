@@ -1,6 +1,6 @@
 # build, run and test need only Go.
 
-# The folder that `make run` shares, and any further flags for it.
+# The folder that `make run` shares, and further flags for `run` or `bench`.
 DIR ?= testdata/sample
 FLAGS ?=
 
@@ -15,7 +15,7 @@ find-dirs = $(sort $(patsubst %/,%,$(dir $(shell find ./.ci ./testdata -name nod
 OTHER_MODULES = $(call find-dirs,go.mod)
 PACKAGES = ./... $(filter-out $(OTHER_MODULES) $(OTHER_MODULES:=/%),$(call find-dirs,*.go))
 
-.PHONY: build run test lint lint-go lint-rego lint-deploy test-rego mutate kept-stores dist check-install
+.PHONY: build run test lint lint-go lint-rego lint-deploy test-rego mutate bench kept-stores dist check-install
 
 build:
 	$(GO) build -o bin/ ./cmd/postern
@@ -53,6 +53,10 @@ test-rego:
 
 mutate:
 	$(GO) run ./testdata/mutate rego
+
+# Needs Linux, node, rg and git. FLAGS=-wide times every operation instead.
+bench: build
+	cd testdata/bench && npm ci --ignore-scripts --no-audit --no-fund && $(GO) run . -postern ../../bin/postern $(FLAGS)
 
 # Needs POSTERN_TEST_POSTGRES and pg_dump.
 kept-stores:

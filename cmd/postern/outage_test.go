@@ -176,9 +176,10 @@ func TestAFullDiskFailsWritesAndDamagesNothing(t *testing.T) {
 			if answer.Status != http.StatusServiceUnavailable || len(written) == 0 {
 				t.Errorf("after %d writes, a full disk gives %+v", len(written), answer)
 			}
-			if log := server.printed(); !strings.Contains(log, "disk is full") && !strings.Contains(log, "No space left") {
-				t.Error("the server's log does not name the cause")
-			}
+			eventually(t, "the server's log names the cause", func() bool {
+				log := server.printed()
+				return strings.Contains(log, "disk is full") || strings.Contains(log, "No space left")
+			})
 
 			leaveRoom(100)
 			awaitRecovery(t, door, "200 early")

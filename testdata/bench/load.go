@@ -72,6 +72,12 @@ func (c *connection) send(frame string) []byte {
 
 // textOf returns the text of a tool's result, which must not be an error.
 func textOf(answer []byte) string {
+	text, failed := resultOf(answer)
+	require(!failed, "a call failed: %.500s", answer)
+	return text
+}
+
+func resultOf(answer []byte) (text string, failed bool) {
 	var frame struct {
 		Result struct {
 			Content []struct{ Text string }
@@ -79,8 +85,8 @@ func textOf(answer []byte) string {
 		}
 	}
 	check(json.Unmarshal(answer, &frame))
-	require(!frame.Result.IsError && len(frame.Result.Content) == 1, "a call failed: %.500s", answer)
-	return frame.Result.Content[0].Text
+	require(len(frame.Result.Content) == 1, "a call has no result: %.500s", answer)
+	return frame.Result.Content[0].Text, frame.Result.IsError
 }
 
 // load has each worker repeat its step for one round, and returns steps a second.

@@ -33,7 +33,7 @@ func main() {
 	flag.StringVar(&b.tree, "tree", "", "the folder to push and search (default: Go's own src)")
 	flag.IntVar(&b.rounds, "rounds", 5, "rounds for each side")
 	flag.DurationVar(&b.round, "round", 2*time.Second, "the length of a round of load")
-	only := flag.String("only", "", "run just the parts, or with -wide the operations, that match this pattern")
+	only := flag.String("only", "", "run just the parts, or with -wide the scales (small, large), that match this pattern")
 	wide := flag.Bool("wide", false, "time every operation of Postern, in place of the comparisons")
 	peer := flag.String("serve-peer", "", "be the named peer; the benchmark starts itself this way")
 	flag.Parse()
