@@ -66,7 +66,7 @@ func (v *visit) reopenEditor(page editorView, cause error) error {
 		problem := api.ProblemFor(v.c.Request(), err)
 		v.status, v.Problem = problem.Status, problem.Detail
 	}
-	_ = v.openTree("") // the text matters more than the sidebar
+	_ = v.openTree(page.Draft.Path) // the text matters more than the sidebar
 	return editorPage.show(v, page)
 }
 

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -57,7 +58,7 @@ func (s *stage) browse(user string) person {
 
 func (p person) become(user string) {
 	p.t.Helper()
-	p.Open(p.loginLink(user))
+	p.Open(p.admin.LoginLink(user))
 	p.Follow("form button")
 }
 
@@ -81,6 +82,16 @@ func (p person) click(selector string) {
 	p.t.Helper()
 	p.until(selector+" exists", "document.querySelector(%s)", selector)
 	browsertest.Run(p.Browser, chromedp.Click(chromedp.CSS(selector)))
+}
+
+// confirm opens a dialog, fills it in from selectors and values in turn, and submits it.
+func (p person) confirm(dialog string, fields ...string) {
+	p.t.Helper()
+	p.click(`[data-opens="` + dialog + `"]`)
+	for field := range slices.Chunk(fields, 2) {
+		p.set(field[0], field[1])
+	}
+	p.follow("dialog[open] .primary", http.StatusOK)
 }
 
 // run evaluates a script, in which each %s is one of the texts.
@@ -131,6 +142,14 @@ func (p person) set(selector, value string) {
 		field.dispatchEvent(new Event("input", {bubbles: true}));
 		field.dispatchEvent(new Event("change", {bubbles: true}));
 	}`, selector, value)
+}
+
+// holds checks the editor's whole text.
+func (p person) holds(want string) {
+	p.t.Helper()
+	if got := p.value("#text"); got != want {
+		p.t.Fatalf("the editor holds %q, want %q", got, want)
+	}
 }
 
 // rewrite replaces a part of the editor's text.

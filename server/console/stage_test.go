@@ -1,9 +1,13 @@
 package console_test
 
 import (
+	"html"
 	"io/fs"
 	"net/http"
+	"net/url"
 	"os"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -13,7 +17,6 @@ import (
 	"github.com/postern-mcp/postern/server/policy"
 	"github.com/postern-mcp/postern/server/replica"
 	"github.com/postern-mcp/postern/server/servertest"
-	"github.com/postern-mcp/postern/server/signin"
 	"github.com/postern-mcp/postern/store"
 	"github.com/postern-mcp/postern/store/storetest"
 )
@@ -82,8 +85,12 @@ func (s *stage) addAgent(name string, mode policy.Mode, paths ...string) agent {
 	return a
 }
 
+func (s *stage) account(secret string) *servertest.Account {
+	return servertest.NewAccount(s.t, s.URL, s.admin.Tenant, secret)
+}
+
 func (s *stage) holding(secret string) agent {
-	return agent{Door: servertest.NewAccount(s.t, s.URL, s.admin.Tenant, secret).Door(project), t: s.t}
+	return agent{Door: s.account(secret).Door(project), t: s.t}
 }
 
 func (a agent) edit(path, oldText, newText string) {
@@ -109,11 +116,28 @@ func (s *stage) connect(user, clientName string) (id string) {
 	return id
 }
 
-func (s *stage) loginLink(user string) string {
+func (s *stage) lock(path string, holders ...string) {
 	s.t.Helper()
-	link, err := client.Call[signin.Link](s.t.Context(), s.admin.Client, http.MethodPost, client.Path("users", user, "login-link"), nil)
-	servertest.Must(s.t, err)
-	return link.URL
+	s.admin.Must(http.MethodPut, client.Path("projects", project, "locks", path), map[string][]string{"lockedFor": append([]string{}, holders...)})
+}
+
+var tokenField = regexp.MustCompile(`name="form_token" value="([^"]+)"`)
+
+func (s *stage) formToken(v *servertest.Visitor) string {
+	s.t.Helper()
+	found := tokenField.FindStringSubmatch(v.Get(s.address("/projects")).Body)
+	s.expect(found != nil, "the visitor is signed in")
+	return html.UnescapeString(found[1])
+}
+
+// post sends a form without a browser. The fields are names and values in turn.
+func (s *stage) post(v *servertest.Visitor, path string, fields ...string) servertest.Page {
+	s.t.Helper()
+	form := url.Values{"form_token": {s.formToken(v)}}
+	for field := range slices.Chunk(fields, 2) {
+		form.Set(field[0], field[1])
+	}
+	return v.Post(s.address(path), form)
 }
 
 // address takes a path in the project, or in the console if it starts with a slash.

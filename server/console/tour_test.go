@@ -11,7 +11,6 @@ import (
 
 	"github.com/postern-mcp/postern/server/audit"
 	"github.com/postern-mcp/postern/server/browsertest"
-	"github.com/postern-mcp/postern/server/client"
 	"github.com/postern-mcp/postern/server/policy"
 	"github.com/postern-mcp/postern/server/servertest"
 	"github.com/postern-mcp/postern/store/storetest"
@@ -67,7 +66,7 @@ func (s *stage) liveIn() {
 		}
 		servertest.Must(s.t, s.Audit.Note(s.admin.Tenant, &record))
 	}
-	s.admin.Must(http.MethodPut, client.Path("projects", project, "locks", "spec/overview.md"), map[string][]string{"lockedFor": {"AI"}})
+	s.lock("spec/overview.md", "AI")
 	s.bot.reads("spec/reservations.md")
 	s.bot.edit("spec/reservations.md", "within 24 hours lapses", "within 12 hours lapses")
 	support.Call("doc_grep_path", args{"pattern": "locker", "pathPrefix": "guides"})
@@ -93,6 +92,9 @@ func TestEveryPageIsAccessibleAndFitsAPhone(t *testing.T) {
 		{"version", "version/spec/reservations.md?version=2", ".added mark", "12"},
 		{"deleted", "deleted/", ".empty", "Nothing has been deleted"},
 		{"new", "new/spec/", "h1", "New document"},
+		{"editor", "edit/spec/overview.md", "h1", "overview.md"},
+		{"empty", "/p/handbook/docs/", ".empty", "No documents yet"},
+		{"audit", "/activity", ".events", "support-bot"},
 		{"agents", "agents", ".table", "Desktop client"},
 		{"agent", bot, ".events", "doc_edit"},
 		{"exposure", bot + "/exposure", "#exposed", "spec/reservations.md"},

@@ -81,6 +81,21 @@ function numberLines(gutter, field) {
   new ResizeObserver(draw).observe(field);
 }
 
+// offerChoices lets a conflict's buttons replace its marked lines, for as long as the text holds them.
+function offerChoices(field) {
+  const start = (button) => field.value.indexOf(button.closest("[data-marked]").dataset.marked);
+  field.addEventListener("input", () => {
+    for (const button of all("[data-keeps]")) button.disabled = start(button) < 0;
+  });
+  on("click", "[data-keeps]", (button) => {
+    document.querySelector("[data-shows=text]")?.click();
+    field.focus();
+    field.setSelectionRange(start(button), start(button) + button.closest("[data-marked]").dataset.marked.length);
+    // Unlike setting the value, this can be undone, so a wrong click loses nothing.
+    document.execCommand("insertText", false, button.dataset.keeps);
+  });
+}
+
 function startEditor(form) {
   const field = form.elements.text;
   const post = (element) => fill(element, element.dataset.post, { method: "POST", body: new URLSearchParams(new FormData(form)) });
@@ -96,15 +111,9 @@ function startEditor(form) {
     event.preventDefault();
     selectLine(field, Number(link.closest("[data-line]").dataset.line));
   });
-  on("click", "[data-keeps]", (button) => {
-    const conflict = button.closest("[data-marked]");
-    if (field.value.includes(conflict.dataset.marked)) {
-      field.value = field.value.replace(conflict.dataset.marked, () => button.dataset.keeps);
-      field.dispatchEvent(new Event("input"));
-      conflict.hidden = true;
-    }
-    field.focus();
-  });
+  offerChoices(field);
+  const path = form.elements.path;
+  path?.setSelectionRange(path.value.length, path.value.length);
 
   const gutter = form.querySelector(".gutter");
   if (gutter) numberLines(gutter, field);

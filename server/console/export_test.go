@@ -1,0 +1,3 @@
+package console
+
+const SearchedRecords = searchedRecords
