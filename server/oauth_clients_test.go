@@ -130,7 +130,8 @@ func TestOAuthClientByDocument(t *testing.T) {
 	m := newTeam(t, storetest.SQLite(t))
 	a := m.app("https://app.example/client.json", "http://localhost:5555/callback")
 	published := &publishedClient{document: fmt.Sprintf(`{"client_id": %q, "client_name": "App", "redirect_uris": ["http://localhost/callback"],
-		"token_endpoint_auth_method": "private_key_jwt", "grant_types": ["authorization_code", "urn:ietf:params:oauth:grant-type:jwt-bearer"]}`, a.id)}
+		"token_endpoint_auth_method": "private_key_jwt", "token_endpoint_auth_methods_supported": ["none", "private_key_jwt"],
+		"grant_types": ["authorization_code", "urn:ietf:params:oauth:grant-type:jwt-bearer"]}`, a.id)}
 	m.first.OAuth.Documents = registration.NewDocuments(published)
 
 	if to := servertest.NewVisitor(t).Get(a.authorizeURL()).Location(); to.Path != "/brain/default/signin" || published.fetches != 0 {

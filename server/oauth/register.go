@@ -76,7 +76,7 @@ func (s *Service) register(c echo.Context) error {
 		return err
 	}
 	answer := registered{Metadata: metadata, IssuedAt: client.Created.Unix(), Secret: clientSecret, ResponseTypes: responseTypes, Scope: scope}
-	answer.ID, answer.GrantTypes = client.ID, grantTypes
+	answer.ID, answer.GrantTypes, answer.AuthChoices = client.ID, grantTypes, nil
 	if metadata.WantsSecret() {
 		answer.SecretExpires = new(int64) // 0 is never
 	} else {

@@ -75,6 +75,11 @@ func (d Documents) Fetch(ctx context.Context, id string) (Metadata, error) {
 		return Metadata{}, errors.New("the document's client_id is not its own URL")
 	case strings.HasPrefix(m.AuthMethod, "client_secret_"):
 		return Metadata{}, errors.New("a published client cannot have a shared secret")
+	// A client that asks to prove itself with a key must not be let in without.
+	case m.AuthMethod != "" && m.AuthMethod != AuthNone && !slices.Contains(m.AuthChoices, AuthNone):
+		return Metadata{}, errors.New(`the document does not allow the token_endpoint_auth_method "none", the only one for published clients`)
+	case m.Name == "" || len(m.RedirectURIs) == 0:
+		return Metadata{}, errors.New("the document needs a client_name and redirect_uris")
 	}
 	return m, nil
 }

@@ -36,6 +36,7 @@ type Metadata struct {
 	Name         string   `json:"client_name,omitempty"`
 	RedirectURIs []string `json:"redirect_uris"`
 	AuthMethod   string   `json:"token_endpoint_auth_method"`
+	AuthChoices  []string `json:"token_endpoint_auth_methods_supported,omitempty"`
 	GrantTypes   []string `json:"grant_types"`
 }
 

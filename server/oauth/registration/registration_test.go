@@ -113,7 +113,8 @@ type network func(*http.Request) (*http.Response, error)
 func (n network) RoundTrip(r *http.Request) (*http.Response, error) { return n(r) }
 
 func TestFetch(t *testing.T) {
-	const id, good = "https://app.example/c", `{"client_id": "https://app.example/c", "client_name": "App"`
+	const id, good = "https://app.example/c", `{"client_id": "https://app.example/c", "client_name": "App", "redirect_uris": ["http://localhost/"]`
+	const withKey = good + `, "token_endpoint_auth_method": "private_key_jwt"`
 	for _, c := range []struct {
 		status     int
 		body, want string
@@ -125,6 +126,10 @@ func TestFetch(t *testing.T) {
 		{200, "<html>", "not a JSON object"},
 		{200, `{"client_id": "https://app.example/C"}`, "not its own URL"},
 		{200, good + `, "token_endpoint_auth_method": "client_secret_post"}`, "shared secret"},
+		{200, withKey + "}", `"none"`},
+		{200, withKey + `, "token_endpoint_auth_methods_supported": ["none", "private_key_jwt"]}`, ""},
+		{200, strings.Replace(good, "App", " ", 1) + "}", "client_name"},
+		{200, strings.Replace(good, `"http://localhost/"`, "", 1) + "}", "redirect_uris"},
 	} {
 		requests := 0
 		m, err := NewDocuments(network(func(*http.Request) (*http.Response, error) {
