@@ -12,7 +12,7 @@ as_root() {
 
 install_debian_packages() {
 	local missing=() program
-	for program in chromium pgbouncer nginx; do
+	for program in chromium pgbouncer nginx curl python3; do
 		command -v "$program" >/dev/null || missing+=("$program")
 	done
 	command -v systemd-analyze >/dev/null || missing+=(systemd)

@@ -209,6 +209,27 @@ func TestManualReviewing(t *testing.T) {
 	r.follow("reviewing.md", nil)
 }
 
+func TestManualRecipeGatesAPullRequest(t *testing.T) {
+	r := newReader(t)
+	_, recipe, _ := strings.Cut(manualPage(t, "reviewing.md"), "- run: |\n")
+	recipe, _, _ = strings.Cut(recipe, "```")
+	r.export("RUNNER_TEMP", t.TempDir())
+	const commit = "git add -A && git -c user.name=test -c user.email=test@example.com commit -q --allow-empty -m change"
+	storetest.Program(t, "git")
+	r.run(step{command: "git init -q && " + commit})
+	for _, change := range []struct {
+		mode   string
+		passes bool
+	}{{"ro", false}, {"rw", false}, {"ro", true}} {
+		r.save("mcp-access.yaml", "{default: deny, access: [{name: all, mode: "+change.mode+"}]}")
+		r.run(step{command: commit})
+		printed, err := r.shell(recipe).CombinedOutput()
+		if (err == nil) != change.passes || strings.Contains(string(printed), "gives new access") == change.passes {
+			t.Errorf("a change to %s: %v\n%s", change.mode, err, printed)
+		}
+	}
+}
+
 func TestManualAdministration(t *testing.T) {
 	r := newReader(t)
 	admin, _ := r.serveProject("other")

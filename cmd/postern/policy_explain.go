@@ -70,6 +70,9 @@ func (c *policyExplainCommand) explain(ctx context.Context) (*policy.Explanation
 		question.Proposal = &proposal
 	}
 	if c.Project != "" {
+		if c.Policy != "" {
+			cli.Remark("The server answers under its own rules. --policy counts only offline.")
+		}
 		return askPolicy[*policy.Explanation](ctx, c.Connection, c.Project, "explain", question)
 	}
 	if c.File == "" {
