@@ -15,11 +15,11 @@ type Filter struct {
 	// Since is inclusive and Until exclusive.
 	Since, Until time.Time
 	// After and Before are record numbers, both exclusive.
-	After, Before int64
-
-	// These are tested record by record.
+	After, Before      int64
 	Tool, Action, Code string
-	// Path is a document or folder that a record names, or lies above one.
+
+	// Path is a document or folder that a record names, or lies above one. It is
+	// tested record by record.
 	Path string
 }
 
@@ -39,7 +39,7 @@ func newMatcher(f Filter) *matcher {
 	m := &matcher{
 		Filter:  f,
 		project: optional(f.Project), user: optional(f.User), token: optional(f.Token), entry: optional(f.Entry),
-		tool: optional(f.Tool), code: optional(f.Code), action: appendOptional(nil, `,"action":`, f.Action, maxName),
+		tool: optional(f.Tool), code: optional(f.Code), action: optional(f.Action),
 	}
 	m.Path = strings.Trim(f.Path, "/")
 	m.path = bytes.TrimSuffix(appendText(nil, m.Path, maxPath), []byte(`"`))
@@ -55,6 +55,10 @@ func (m *matcher) source(s *source) bool {
 
 // mayHold reports whether a batch with this summary can hold a match.
 func (m *matcher) mayHold(summary []byte) (found bool, err error) {
+	words, _ := cutField(summary)
+	if words != nil && (!bytes.Contains(words, m.tool) || !bytes.Contains(words, m.code) || !bytes.Contains(words, m.action)) {
+		return false, nil
+	}
 	err = eachGroup(summary, func(g *group) {
 		found = found || m.source(&g.source) && m.overlaps(g)
 	})
@@ -80,7 +84,7 @@ func (m *matcher) skips(line []byte) bool {
 }
 
 func (m *matcher) matches(h *header, line []byte) bool {
-	return m.source(&h.source) && selects(m.tool, h.tool) && selects(m.code, h.code) &&
+	return m.source(&h.source) && selects(m.tool, h.tool) && selects(m.code, h.code) && selects(m.action, h.action) &&
 		!h.time.Before(m.Since) && (m.Until.IsZero() || h.time.Before(m.Until)) &&
 		(m.Path == "" || m.touches(line))
 }

@@ -24,7 +24,9 @@ type header struct {
 	seq        int64
 	time       time.Time
 	tool, code []byte
-	weight     int64
+	// action is nil if the line has none.
+	action []byte
+	weight int64
 }
 
 // parseLine reads a line's header without the cost of a JSON decoder. Quotes
@@ -46,6 +48,8 @@ func parseLine(line []byte) (h header, err error) {
 	h.allowed = string(upTo(`,"code":`)) == "true"
 	h.code = upTo(`,"project":`)
 	h.project = leadingString(rest)
+	_, action, _ := bytes.Cut(rest, []byte(`,"action":`))
+	h.action = leadingString(action)
 	if seq, numbered := bytes.CutPrefix(start, []byte(`{"seq":`)); numbered {
 		h.seq, err = strconv.ParseInt(string(bytes.TrimSuffix(seq, []byte(","))), 10, 64)
 	}

@@ -1,15 +1,17 @@
 package audit
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"time"
 )
 
-// A batch's summary is its only index. For each source it holds the time of
-// the latest record and the number of requests in each minute. A search reads
-// a thousand summaries in place of a million records, and verifying rebuilds
-// each summary from its batch, so an altered one hides nothing for long.
+// A batch's summary is its only index. It starts with the tools, codes and actions
+// that occur. Then, for each source, it holds the time of the latest record and the
+// number of requests in each minute. A search reads a thousand summaries in place
+// of a million records, and verifying rebuilds each summary from its batch, so an
+// altered one hides nothing for long.
 
 var errBadSummary = errors.New("an audit batch's summary is damaged")
 
@@ -42,6 +44,8 @@ func (g *group) eachMinute(visit func(minute, requests int64)) {
 
 // summarizer builds a summary. The same lines always give the same bytes.
 type summarizer struct {
+	// words are the distinct tools, codes and actions, quoted and end to end.
+	words    []byte
 	tallies  []*tally
 	bySource map[string]*tally
 	key      []byte
@@ -56,6 +60,11 @@ type tally struct {
 type minuteCount struct{ minute, requests int64 }
 
 func (s *summarizer) add(h *header) {
+	for _, word := range [...][]byte{h.tool, h.code, h.action} {
+		if !bytes.Contains(s.words, word) {
+			s.words = append(s.words, word...)
+		}
+	}
 	s.key = s.key[:0]
 	for _, field := range [...][]byte{h.project, h.user, h.token, h.entry} {
 		s.key = appendField(s.key, field)
@@ -79,7 +88,8 @@ func (s *summarizer) add(h *header) {
 }
 
 func (s *summarizer) encode() []byte {
-	var summary, minutes []byte
+	var minutes []byte
+	summary := appendField(nil, s.words)
 	for _, t := range s.tallies {
 		minutes = minutes[:0]
 		var previous int64
@@ -97,7 +107,11 @@ func (s *summarizer) encode() []byte {
 func eachGroup(summary []byte, visit func(*group)) error {
 	const fixed = 1 + 8 // allowed and latest
 	var g group
-	for rest := summary; len(rest) > 0; {
+	words, rest := cutField(summary)
+	if words == nil {
+		return errBadSummary
+	}
+	for len(rest) > 0 {
 		g.project, rest = cutField(rest)
 		g.user, rest = cutField(rest)
 		g.token, rest = cutField(rest)

@@ -76,9 +76,11 @@ func (u *user) ask(way, request string) string {
 	switch {
 	case way == "postern":
 		return u.run(strings.Fields(request)...)
-	case way == "page":
+	case way == "page" || way == "part":
 		page := u.request(http.MethodGet, "/console"+target, "")
-		clear(page.Header)
+		if clear(page.Header); way == "part" {
+			page.Header.Set("X-Part", "yes")
+		}
 		return string(fetch(u.browser, page))
 	case u.doors[way] == nil:
 		return string(u.api(way, target, body))
