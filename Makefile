@@ -15,7 +15,7 @@ find-dirs = $(sort $(patsubst %/,%,$(dir $(shell find ./.ci ./testdata -name nod
 OTHER_MODULES = $(call find-dirs,go.mod)
 PACKAGES = ./... $(filter-out $(OTHER_MODULES) $(OTHER_MODULES:=/%),$(call find-dirs,*.go))
 
-.PHONY: build run test lint lint-go lint-rego lint-deploy test-rego mutate bench kept-stores dist check-install
+.PHONY: build run test lint lint-go lint-rego lint-deploy test-rego mutate bench kept-stores screenshot dist check-install
 
 build:
 	$(GO) build -o bin/ ./cmd/postern
@@ -61,6 +61,12 @@ bench: build
 # Needs POSTERN_TEST_POSTGRES and pg_dump.
 kept-stores:
 	CI=true $(GO) test ./server -count=1 -run TestAKeptStoreStillWorks -keep-stores
+
+# Needs Chromium and `npm ci --prefix testdata/clients`. Leaves every page in bin/screenshots.
+screenshot:
+	mkdir -p bin/screenshots
+	CI=true POSTERN_SCREENSHOTS="$(CURDIR)/bin/screenshots" $(GO) test ./server/console -count=1 -run TestEveryPage
+	install -m 644 bin/screenshots/access-desk-light.png docs/console.png
 
 dist:
 	$(GO) run ./.ci/dist $(VERSION) $(PLATFORMS)

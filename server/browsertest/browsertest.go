@@ -119,7 +119,7 @@ func (b *Browser) Screenshots(name string) {
 		width int64
 		scale float64
 	}{{"phone", 375, 1}, {"desk", 1280, 1.5}} {
-		Run(b, chromedp.EmulateViewport(screen.width, 800, chromedp.EmulateScale(screen.scale)))
+		Run(b, chromedp.EmulateViewport(screen.width, 864, chromedp.EmulateScale(screen.scale)))
 		for _, theme := range []string{"dark", "light"} {
 			media := emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: theme}}}
 			if _, err := chromedp.Call(b.tab, emulation.SetEmulatedMedia, media); err != nil {

@@ -25,7 +25,7 @@ const project = "toolshed"
 
 const accessFile = `default: deny
 access:
-  # Members who connect their own client.
+  # People, in their own clients.
   - name: members
     oauth: true
     mode: ro
