@@ -4,6 +4,8 @@
 DIR ?= testdata/sample
 FLAGS ?=
 
+FUZZTIME ?= 2m
+
 GO ?= go
 OPA ?= $(GO) tool opa
 
@@ -15,7 +17,7 @@ find-dirs = $(sort $(patsubst %/,%,$(dir $(shell find ./.ci ./testdata -name nod
 OTHER_MODULES = $(call find-dirs,go.mod)
 PACKAGES = ./... $(filter-out $(OTHER_MODULES) $(OTHER_MODULES:=/%),$(call find-dirs,*.go))
 
-.PHONY: build run test lint lint-go lint-rego lint-deploy test-rego mutate bench kept-stores screenshot dist check-install
+.PHONY: build run test lint lint-go lint-rego lint-deploy test-rego mutate sabotage fuzz bench kept-stores screenshot dist check-install
 
 build:
 	$(GO) build -o bin/ ./cmd/postern
@@ -53,6 +55,14 @@ test-rego:
 
 mutate:
 	$(GO) run ./testdata/mutate rego
+
+# Needs POSTERN_TEST_POSTGRES.
+sabotage:
+	CI=true $(GO) run ./testdata/sabotage
+
+fuzz:
+	grep -ro --include='*_test.go' '^func Fuzz[A-Za-z]*' . | while IFS=': ' read -r file _ target; do \
+		$(GO) test "$$(dirname "$$file")" -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) || exit; done
 
 # Needs Linux, node, rg and git. FLAGS=-wide times every operation instead.
 bench: build
