@@ -285,7 +285,7 @@ func TestImportFilesAsSpreadsheetsSaveThem(t *testing.T) {
 		}
 	}
 	for file, says := range map[string]string{
-		"ana,p,writer": "no header", "name,disabeld\nana,true": "disabeld", "name,role,role": "twice",
+		"ana,p,writer": "no header", "name,disable\nana,true": `"disable"`, "name,role,role": "twice",
 		"name\nana,admin": "line 2", "name,disabled\n\nana,perhaps": "line 3", "name\nan\xe1": "UTF-8", "name\n\"ana": "not valid CSV",
 	} {
 		if _, err := admin.ParseImport([]byte(file)); err == nil || !strings.Contains(err.Error(), says) {

@@ -13,9 +13,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/postern-mcp/postern/compiler/docpath"
 	"github.com/postern-mcp/postern/server"
 	"github.com/postern-mcp/postern/server/client"
 	"github.com/postern-mcp/postern/server/servertest"
+	"github.com/postern-mcp/postern/store"
 	"github.com/postern-mcp/postern/store/storetest"
 )
 
@@ -198,6 +200,27 @@ func TestRateLimit(t *testing.T) {
 	}
 	if got := knock(t, http.MethodPost, door, "", initializeFrame); got.status != 401 {
 		t.Errorf("a client that has yet to sign in got %+v", got)
+	}
+}
+
+func TestAStoredDefectiveFileDeniesAndNothingIsInherited(t *testing.T) {
+	db := storetest.SQLite(t)
+	admin, bot := specProject(t, servertest.Start(t, db, func(c *server.Config) { c.CacheBytes = 0 }))
+	admin.SetAccess("_tenant", servertest.OpenToAll)
+	read := servertest.Args{"path": "spec/a.md"}
+	if got := bot.Door("docs").Call("doc_read", read); !got.OK() {
+		t.Fatalf("before the damage: %+v", got)
+	}
+	// No interface saves such a file.
+	file, err := sql.Open("sqlite", db.File()+"?_pragma=busy_timeout(10000)")
+	servertest.Must(t, err)
+	defer file.Close()
+	const defective = "{default: deny, access: [{name: all, mode: rw}, {name: b}]}"
+	_, err = file.Exec("UPDATE documents SET content = $1, hash = $2 WHERE project = 'docs' AND path = $3",
+		[]byte(defective), store.Hash([]byte(defective)), docpath.AccessFile)
+	servertest.Must(t, err)
+	if got := bot.Door("docs").Call("doc_read", read); got.Status != 200 || got.Code != "no_access_entry" {
+		t.Errorf("got %+v", got)
 	}
 }
 

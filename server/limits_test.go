@@ -13,11 +13,12 @@ import (
 
 // aliasBomb would be ten to the power of levels values, if its aliases were written out.
 func aliasBomb(levels int) string {
-	file := "default: deny\naccess:\n- {name: a0, mode: ro, paths: &p0 [x]}\n"
+	var file strings.Builder
+	file.WriteString("default: deny\naccess:\n- {name: a0, mode: ro, paths: &p0 [x]}\n")
 	for i := range levels {
-		file += fmt.Sprintf("- {name: a%d, mode: ro, paths: &p%[1]d [%s]}\n", i+1, strings.Repeat(fmt.Sprintf("*p%d,", i), 10))
+		fmt.Fprintf(&file, "- {name: a%d, mode: ro, paths: &p%[1]d [%s]}\n", i+1, strings.Repeat(fmt.Sprintf("*p%d,", i), 10))
 	}
-	return file
+	return file.String()
 }
 
 func TestEachLimitIsReachedAndThenNamed(t *testing.T) {

@@ -77,9 +77,7 @@ func startManualsProxy(t *testing.T, address, upstream string) string {
 	servertest.Must(t, err)
 	block := strings.NewReplacer("listen 443", "listen "+address, "/etc/postern", dir, "http://127.0.0.1:8484", upstream).
 		Replace(string(regexp.MustCompile("(?s)```nginx(.*?)```").FindSubmatch(manual)[1]))
-	for _, use := range []string{"client_body", "proxy", "fastcgi", "uwsgi", "scgi"} {
-		block += use + "_temp_path " + use + ";\n"
-	}
+	block += "client_body_temp_path body; proxy_temp_path proxy; fastcgi_temp_path fastcgi; uwsgi_temp_path uwsgi; scgi_temp_path scgi;"
 	for name, content := range map[string][]byte{
 		"fullchain.pem": pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: lender.Certificate().Raw}),
 		"privkey.pem":   pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}),

@@ -186,12 +186,13 @@ func TestSignInSecretsAreNotStored(t *testing.T) {
 	_, link, _ := strings.Cut(m.admin.LoginLink("ana"), "=")
 	session := v.Client.Jar.Cookies(v.Get(m.issuer + "/signout").URL)[0].Value
 
-	stored := fmt.Sprint(auditRecords(t, m.admin))
+	var stored strings.Builder
+	fmt.Fprint(&stored, auditRecords(t, m.admin))
 	for _, table := range []string{"sign_ins", "oauth_clients", "oauth_codes", "oauth_grants", "oauth_tokens"} {
-		stored += fmt.Sprint(tableRows(t, m.first.Store, table))
+		fmt.Fprint(&stored, tableRows(t, m.first.Store, table))
 	}
 	for i, secret := range []string{registered.Secret, code, first.Access, first.Refresh, second.Access, second.Refresh, link, session} {
-		if len(secret) < 52 || strings.Contains(stored, secret[len(secret)-32:]) {
+		if len(secret) < 52 || strings.Contains(stored.String(), secret[len(secret)-32:]) {
 			t.Errorf("secret %d is short, or stored in clear", i)
 		}
 	}

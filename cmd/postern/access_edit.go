@@ -112,7 +112,7 @@ func editText(ctx context.Context, path, notes, body string) (string, error) {
 			kept.WriteString(line)
 		}
 	}
-	return kept.String(), os.WriteFile(path, []byte(kept.String()), 0o600) //nolint:gosec // the path is our own scratch file
+	return kept.String(), os.WriteFile(path, []byte(kept.String()), 0o600)
 }
 
 // runEditor leaves an interrupt to the editor, which may hold unsaved text.

@@ -121,7 +121,7 @@ auth_type = any
 pool_mode = transaction
 default_pool_size = 10
 `, direct.Host, direct.Port, direct.Database, direct.User, direct.RuntimeParams["search_path"], port)
-	servertest.Must(t, os.WriteFile(filepath.Join(dir, "pgbouncer.ini"), []byte(settings), 0o644)) //nolint:gosec // read by another user
+	servertest.Must(t, os.WriteFile(filepath.Join(dir, "pgbouncer.ini"), []byte(settings), 0o644)) // read by another user
 	launch(t, unprivileged(t, dir, storetest.Program(t, "pgbouncer"), "pgbouncer.ini"))
 	db.URL = "postgres://anyone@127.0.0.1:" + port + "/postern?sslmode=disable"
 	awaitDatabase(t, db.URL)

@@ -19,7 +19,7 @@ import (
 )
 
 // suppliedToken is the first admin's token in every store that these processes set up.
-const suppliedToken = "vk_default_suppliedbythetestsandnosecret00" //nolint:gosec // it opens nothing
+const suppliedToken = "vk_default_suppliedbythetestsandnosecret00"
 
 // process is the real program, running until it is stopped or its test ends.
 type process struct {

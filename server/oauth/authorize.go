@@ -78,7 +78,7 @@ func (s *Service) decide(c echo.Context, session *signin.Session, r *request, pr
 		return s.answer(c, tenant, r, refuse(accessDenied, "The person did not give access.").parameters())
 	case "allow":
 		code, err := s.consent(c.Request().Context(), session, r, project)
-		if refusal, ok := errors.AsType[*noAccess](err); ok {
+		if refusal, ok := errors.AsType[*noAccessError](err); ok {
 			return s.showRefusal(c, session, r, refusal)
 		}
 		if err != nil {
@@ -127,7 +127,7 @@ type consentView struct {
 
 	Offer   offer
 	Until   string
-	Refusal *noAccess
+	Refusal *noAccessError
 }
 
 var (
@@ -150,7 +150,7 @@ func newConsentView(session *signin.Session, r *request, project string) consent
 func (s *Service) showConsent(c echo.Context, session *signin.Session, r *request, project string) (err error) {
 	view := newConsentView(session, r, project)
 	view.Offer, err = s.offerTo(c.Request().Context(), session.Caller, project)
-	if refusal, ok := errors.AsType[*noAccess](err); ok {
+	if refusal, ok := errors.AsType[*noAccessError](err); ok {
 		return s.showRefusal(c, session, r, refusal)
 	}
 	if err != nil {
@@ -159,7 +159,7 @@ func (s *Service) showConsent(c echo.Context, session *signin.Session, r *reques
 	return consentPage.Render(c, http.StatusOK, view)
 }
 
-func (s *Service) showRefusal(c echo.Context, session *signin.Session, r *request, refusal *noAccess) error {
+func (s *Service) showRefusal(c echo.Context, session *signin.Session, r *request, refusal *noAccessError) error {
 	s.noteRefusal(session.Caller.Tenant, session.Caller.Record(string(policy.Consent), refusal.Project), refusal.Code, "client="+r.client.ID)
 	view := newConsentView(session, r, refusal.Project)
 	view.Refusal = refusal

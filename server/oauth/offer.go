@@ -21,14 +21,14 @@ type offer struct {
 	Narrowed bool
 }
 
-// noAccess says that a grant would open nothing.
-type noAccess struct {
+// noAccessError says that a grant would open nothing.
+type noAccessError struct {
 	Project string
 	// Code is the one that the door would answer with.
 	Code fault.Code
 }
 
-func (n *noAccess) Error() string { return string(n.Code) + " on " + n.Project }
+func (n *noAccessError) Error() string { return string(n.Code) + " on " + n.Project }
 
 // offerTo asks whether the person may consent, and what their agent would get.
 func (s *Service) offerTo(ctx context.Context, person *auth.Caller, project string) (offer, error) {
@@ -52,21 +52,21 @@ func (s *Service) offer(ctx context.Context, tenant *replica.Tenant, user, proje
 	case err != nil:
 		return offer{}, err
 	case !standing.Gate.Allowed:
-		return offer{}, &noAccess{project, standing.Gate.Code}
+		return offer{}, &noAccessError{project, standing.Gate.Code}
 	case standing.Mode == policy.NoAccess:
-		return offer{}, &noAccess{project, policy.NoAccessEntry}
+		return offer{}, &noAccessError{project, policy.NoAccessEntry}
 	}
 	engine := s.auth.Policy
 	tools := engine.Tools(standing.Standing)
 	if len(tools) == 0 {
-		return offer{}, &noAccess{project, policy.PolicyDenied}
+		return offer{}, &noAccessError{project, policy.PolicyDenied}
 	}
 	o := offer{Writes: slices.ContainsFunc(tools, writes), Paths: standing.Prefixes, Narrowed: engine.Visible(standing.Standing) != nil}
 	// Paths are left out only while some remain, as none would read as the whole project.
 	if open := slices.DeleteFunc(slices.Clone(o.Paths), func(prefix string) bool { return !s.opens(standing.Standing, tools, prefix) }); len(open) > 0 {
 		o.Paths = open
 	} else if len(o.Paths) > 0 {
-		return offer{}, &noAccess{project, policy.PolicyDenied}
+		return offer{}, &noAccessError{project, policy.PolicyDenied}
 	}
 	return o, nil
 }

@@ -183,7 +183,7 @@ func (s *Service) exchange(ctx context.Context, call *clientCall) (pair, error) 
 		change.Record(call.record("oauth.grant", code.Grant, code.Consent))
 		return change.AddPair(ctx, change.Tenant, issued.stored(code.Grant, 0))
 	})
-	if refusal, ok := errors.AsType[*noAccess](err); ok {
+	if refusal, ok := errors.AsType[*noAccessError](err); ok {
 		s.noteRefusal(call.tenant, call.record("oauth.grant", code.Grant, code.Consent), refusal.Code, "client="+code.ClientID)
 		return pair{}, refuse(invalidGrant, "The person's access to the project ended after they consented.")
 	}
