@@ -18,7 +18,7 @@ type event struct {
 }
 
 // deeds words the actions that are not a tool's.
-var deeds = map[string]string{
+var deeds = map[string]string{ //nolint:gosec // these are words about credentials, not credentials
 	audit.ActionList: "Listed the tools", audit.ActionGate: "Came to the door",
 	"document.read": "Read", "document.search": "Searched", "document.write": "Saved", "document.restore": "Restored", "document.lock": "Set locks",
 	"credential.issue": "Issued a token", "credential.rotate": "Rotated a token", "credential.revoke": "Revoked a credential",

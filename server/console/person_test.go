@@ -124,7 +124,7 @@ func (p person) sees(selector, text string) {
 func (p person) lacks(selector string) {
 	p.t.Helper()
 	if found := run[string](p, `document.querySelector(%s)?.outerHTML ?? ""`, selector); found != "" {
-		p.t.Fatalf("the page %s has %s", p.Browser.URL(), found)
+		p.t.Fatalf("the page %s has %s", p.Text("h1"), found)
 	}
 }
 

@@ -70,14 +70,15 @@ func (v *visit) branch(folder, current string, depth int) ([]treeNode, error) {
 	if onward != folder && !slices.Contains(paths, onward) {
 		paths = append(paths, onward)
 	}
-	nodes := make([]treeNode, len(paths))
-	for i, path := range paths {
-		nodes[i] = treeNode{Path: path, URL: v.To("docs", path), Current: path == current}
+	nodes := make([]treeNode, 0, len(paths)+1)
+	for _, path := range paths {
+		node := treeNode{Path: path, URL: v.To("docs", path), Current: path == current}
 		if path == onward && isFolder(path) && depth > 1 {
-			if nodes[i].Children, err = v.branch(path, current, depth-1); err != nil {
+			if node.Children, err = v.branch(path, current, depth-1); err != nil {
 				return nil, err
 			}
 		}
+		nodes = append(nodes, node)
 	}
 	if next != "" {
 		nodes = append(nodes, treeNode{Path: folder, URL: query(v.To("docs", folder), "after", next), More: true})

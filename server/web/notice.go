@@ -11,7 +11,7 @@ import (
 )
 
 // Notice is a page that says one thing. As an error, [Site.Pages] shows it.
-type Notice struct {
+type Notice struct { //nolint:errname // it is also a page that reports success
 	Status int
 	Title  string
 	// Text says what happened and what to do next.
