@@ -169,9 +169,10 @@ func repeatEntry(count int, format string) string {
 
 func TestLimits(t *testing.T) {
 	const head = "default: deny\naccess:\n"
-	doubling := head + "- &m0 {name: a, mode: ro}\n"
+	var doubling strings.Builder
+	doubling.WriteString(head + "- &m0 {name: a, mode: ro}\n")
 	for i := range 200 {
-		doubling += fmt.Sprintf("- &m%d {name: n%d, <<: [*m%d, *m%[3]d]}\n", i+1, i, i)
+		fmt.Fprintf(&doubling, "- &m%d {name: n%d, <<: [*m%d, *m%[3]d]}\n", i+1, i, i)
 	}
 	for name, c := range map[string]struct{ file, says string }{
 		"most entries":     {head + repeatEntry(MaxEntries, "- {name: n%d, mode: ro}\n"), ""},
@@ -179,7 +180,7 @@ func TestLimits(t *testing.T) {
 		"too large":        {strings.Repeat("#", MaxBytes+1), "2 MiB"},
 		"too many defects": {head + repeatEntry(2000, "- {name: n%d}\n"), "first 1,000"},
 		"deep nesting":     {head + "- " + strings.Repeat("[", 20_000), "depth"},
-		"doubling merges":  {doubling, ""},
+		"doubling merges":  {doubling.String(), ""},
 		"aliased list": {
 			head + "- &a {name: a, mode: ro, paths: [" + strings.Repeat("p,", 5000) + "]}\n" + repeatEntry(5000, "- {<<: *a, name: n%d}\n"), "aliases",
 		},

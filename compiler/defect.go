@@ -25,7 +25,7 @@ func (d Defect) String() string {
 }
 
 // Defects are all that is wrong with a file, in the file's order.
-type Defects []Defect
+type Defects []Defect //nolint:errname // named for what it lists
 
 // Error gives one line to each defect.
 func (d Defects) Error() string {

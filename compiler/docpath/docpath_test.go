@@ -53,7 +53,7 @@ func TestDocument(t *testing.T) {
 }
 
 func TestFolder(t *testing.T) {
-	for raw, want := range map[string]string{"": "", "*": "", "/": "", "a": "a/", "/a": "a/", "a/": "a/", "a ": "a/", "*/": "*/"} {
+	for raw, want := range map[string]string{"": "", "*": "", "/": "", "a": "a/", "/a": "a/", "a/": "a/", "a ": "a/", "*/": "*/"} { //nolint:gocritic // the space is the case
 		if got, err := Folder(raw); got != want || err != nil {
 			t.Errorf("Folder(%q) = %q, %v; want %q", raw, got, err, want)
 		}

@@ -55,7 +55,7 @@ func TestWhatIsLeftOut(t *testing.T) {
 	equal(t, slices.Sorted(tree.TakeChanged()), []string{"a.md", "caf\u00e9/r\u00e9sum\u00e9.md"})
 	equal(t, maps.Collect(tree.LeftOut()), map[string]carry.Reason{
 		"\u00e9": carry.Ambiguous, ".env": carry.Hidden, "_vance": carry.Reserved, "data": carry.DataFolder, "big": carry.TooLarge,
-		" space": carry.InvalidName, `back\slash`: carry.InvalidName, "line\nbreak": carry.InvalidName, "link": carry.Link, "pipe": carry.Special,
+		" space": carry.InvalidName, `back\slash`: carry.InvalidName, "line\nbreak": carry.InvalidName, "link": carry.Link, "pipe": carry.Special, //nolint:gocritic // the space is the case
 	})
 
 	must(t, tree.Apply(Edit{"caf\u00e9/r\u00e9sum\u00e9.md", hash(""), hash("new")}, []byte("new")))

@@ -78,13 +78,14 @@ func TestIgnoreRulesAgreeWithGit(t *testing.T) {
 	for range 150 {
 		var rules []string
 		for _, source := range sources {
-			text := pick("", "", "", "\uFEFF")
+			var text strings.Builder
+			text.WriteString(pick("", "", "", "\uFEFF"))
 			for range random.IntN(4) {
-				text += pick("", "", "!") + pick("", "", "", "/", "**/", "docs/", pick(names...)+"/") + pick(names...) +
-					pick("", "", "", "/", "/**", "/"+pick(names...)) + pick("\n", "\n", "\r\n", "  \n")
+				text.WriteString(pick("", "", "!") + pick("", "", "", "/", "**/", "docs/", pick(names...)+"/") + pick(names...) +
+					pick("", "", "", "/", "/**", "/"+pick(names...)) + pick("\n", "\n", "\r\n", "  \n"))
 			}
-			put(t, "", source, text)
-			rules = append(rules, text)
+			put(t, "", source, text.String())
+			rules = append(rules, text.String())
 		}
 		ignored := strings.Split(git(strings.Join(paths, "\x00"), "check-ignore", "--stdin", "-z"), "\x00")
 		tree := scanned(t, filepath.Join(top, "docs"))

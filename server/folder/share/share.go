@@ -113,7 +113,7 @@ func (s *Share) Run(ctx context.Context) error {
 	for delay := firstRetry; ; delay = min(2*delay, slowestRetry) {
 		err := s.session(ctx)
 		if ctx.Err() != nil {
-			return nil
+			return nil //nolint:nilerr // stopping cut the session short
 		}
 		if _, outage := errors.AsType[remote.OutageError](err); !outage || !s.started {
 			return err
