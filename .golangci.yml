@@ -70,6 +70,9 @@ linters:
       # Tests use seeded randomness, made-up secrets and programs of their own.
       - path: (_test\.go|test/[^/]+\.go)$
         linters: [gosec]
+      # The verbs about credentials are no credentials.
+      - path: server/policy/action\.go$
+        text: G101
 
 formatters:
   enable: [gofmt, goimports]

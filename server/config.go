@@ -8,11 +8,10 @@ import (
 	"net/netip"
 	"net/url"
 	"strings"
-
-	"github.com/postern-mcp/postern/server/signin/provider"
 	"time"
 
 	"github.com/postern-mcp/postern/server/edge"
+	"github.com/postern-mcp/postern/server/signin/provider"
 )
 
 // Config says how a server runs. Its zero values turn features off.
@@ -74,6 +73,9 @@ func (c *Config) check() (err error) {
 		return fmt.Errorf("%w: --audit-retention is at least 1d (m means minutes)", ErrConfig)
 	case c.PublicURL != "":
 		c.PublicURL, err = canonicalOrigin(c.PublicURL)
+		if host, plain := strings.CutPrefix(c.PublicURL, "http://"); plain && !isLoopback((&url.URL{Host: host}).Hostname()) {
+			c.Logger.Warn("tokens and documents will cross the network in clear, and MCP clients may refuse to sign in; use an https:// --public-url")
+		}
 		return err
 	case !isLoopback(host):
 		return fmt.Errorf("%w: listening on %s reaches beyond this machine, so --public-url must say where clients find the server",

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -32,11 +33,27 @@ func openPostgres(url string) (*Store, error) {
 		// Unnamed statements work behind any pooler, in one round trip.
 		config.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
 	}
-	return newStore(postgresEngine{}, postgresPool(config, postgresReaders), postgresPool(config, postgresWriters)), nil
+	checks := connectionChecks()
+	return newStore(postgresEngine{}, postgresPool(config, postgresReaders, checks), postgresPool(config, postgresWriters, checks)), nil
 }
 
-func postgresPool(config *pgx.ConnConfig, connections int) *sql.DB {
-	db := stdlib.OpenDB(*config)
+// connectionChecks ping a connection that has been idle for a second, as pgx does,
+// or since another was opened: that is what follows a restart of the database.
+func connectionChecks() []stdlib.OptionOpenDB {
+	var lastOpened atomic.Pointer[time.Time]
+	return []stdlib.OptionOpenDB{
+		stdlib.OptionAfterConnect(func(context.Context, *pgx.Conn) error {
+			lastOpened.Store(new(time.Now()))
+			return nil
+		}),
+		stdlib.OptionShouldPing(func(_ context.Context, p stdlib.ShouldPingParams) bool {
+			return p.IdleDuration > min(time.Second, time.Since(*lastOpened.Load()))
+		}),
+	}
+}
+
+func postgresPool(config *pgx.ConnConfig, connections int, options []stdlib.OptionOpenDB) *sql.DB {
+	db := stdlib.OpenDB(*config, options...)
 	db.SetMaxOpenConns(connections)
 	db.SetMaxIdleConns(connections)
 	db.SetConnMaxIdleTime(5 * time.Minute)

@@ -23,6 +23,8 @@ type Revision struct {
 	Stamp int64
 }
 
+func newStamp() int64 { return rand.Int64() } //nolint:gosec // a stamp is no secret
+
 // Kind says what a [Key] names.
 type Kind string
 
@@ -93,7 +95,7 @@ func (c *Change) run(ctx context.Context, tx *Tx, work func(*Change) error) (err
 	c.Tx = tx
 	c.logged, err = selectOne(ctx, &tx.Queries, revisionFields,
 		`UPDATE tenants SET revision = revision + 1, previous_stamp = stamp, stamp = $2 WHERE name = $1
-		RETURNING revision - 1, previous_stamp, revision, stamp`, c.Tenant, rand.Int64())
+		RETURNING revision - 1, previous_stamp, revision, stamp`, c.Tenant, newStamp())
 	if err != nil {
 		return err
 	}

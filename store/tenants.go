@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"math/rand/v2"
 	"time"
 )
 
@@ -22,7 +21,7 @@ func (q *Queries) HasTenants(ctx context.Context) (bool, error) {
 func (s *Store) CreateTenant(ctx context.Context, name string, first func(*Change) error) error {
 	return s.Transact(ctx, func(tx *Tx) error {
 		err := tx.affectOne(ctx, ErrExists, `INSERT INTO tenants (name, revision, stamp, previous_stamp, created_at)
-			VALUES ($1, 0, $2, 0, $3) ON CONFLICT DO NOTHING`, name, rand.Int64(), time.Now().UnixMilli())
+			VALUES ($1, 0, $2, 0, $3) ON CONFLICT DO NOTHING`, name, newStamp(), time.Now().UnixMilli())
 		if err != nil {
 			return err
 		}

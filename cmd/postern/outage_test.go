@@ -141,7 +141,7 @@ func smallDisk(t *testing.T) (dir string, resize func(megabytes int)) {
 	return dir, func(spare int) {
 		var disk syscall.Statfs_t
 		servertest.Must(t, syscall.Statfs(dir, &disk))
-		used := int64(disk.Blocks-disk.Bfree) * disk.Bsize //nolint:gosec // it is a few megabytes
+		used := int64(disk.Blocks-disk.Bfree) * disk.Bsize
 		servertest.Must(t, syscall.Mount("", dir, "", syscall.MS_REMOUNT, fmt.Sprint("size=", used+int64(spare)<<20)))
 	}
 }

@@ -21,7 +21,7 @@ func (g gate) admit(r *http.Request, tenant string) (*auth.Caller, error) {
 	bearer, _ := token.ParseBearer(r.Header.Get("Authorization"))
 	address, _, _ := net.SplitHostPort(r.RemoteAddr)
 	caller, err := g.auth.Authenticate(r.Context(), tenant, bearer, auth.Origin{Via: audit.ViaAPI, Address: address})
-	if refusal, ok := errors.AsType[*auth.Refusal](err); ok {
+	if refusal, ok := errors.AsType[*auth.RefusalError](err); ok {
 		_ = g.log.Note(refusal.Tenant, &refusal.Record) // the request is refused either way
 	}
 	if err != nil {

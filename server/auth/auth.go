@@ -67,16 +67,16 @@ type Origin struct {
 var ErrUnauthenticated = fault.New(fault.Unauthenticated,
 	"The credential is missing, unknown, expired or revoked. Send a valid one as \"Authorization: Bearer <token>\".")
 
-// Refusal turns away a credential whose secret was right. It reads as
+// RefusalError turns away a credential whose secret was right. It reads as
 // [ErrUnauthenticated], and only the audit log learns why.
-type Refusal struct {
+type RefusalError struct {
 	Tenant string
 	Record audit.Record
 }
 
-func (r *Refusal) Error() string { return ErrUnauthenticated.Error() }
+func (r *RefusalError) Error() string { return ErrUnauthenticated.Error() }
 
-func (r *Refusal) Unwrap() error { return ErrUnauthenticated }
+func (r *RefusalError) Unwrap() error { return ErrUnauthenticated }
 
 // Authenticate catches up with the tenant and identifies the bearer. A
 // credential that does not work, or an unknown tenant, is [ErrUnauthenticated].
@@ -119,7 +119,7 @@ func Identify(ctx context.Context, tenant *replica.Tenant, source Source, origin
 		return nil, err
 	}
 	if reason := whyEnded(credential, account); reason != "" {
-		return nil, &Refusal{Tenant: tenant.Name, Record: audit.Record{
+		return nil, &RefusalError{Tenant: tenant.Name, Record: audit.Record{
 			User: credential.User, Token: credential.ID, Project: credential.Project, Via: origin.Via, Address: origin.Address,
 			Action: audit.ActionGate, Code: string(fault.Unauthenticated), Detail: reason,
 		}}

@@ -11,7 +11,7 @@ import (
 )
 
 // Delete, returned by a [Write]'s Make in place of content, removes the document.
-var Delete = errors.New("delete the document") //nolint:errname,revive,staticcheck // an instruction, as fs.SkipDir is
+var Delete = errors.New("delete the document") //nolint:errname,staticcheck // an instruction, as fs.SkipDir is
 
 // Write is a change to one document.
 type Write struct {

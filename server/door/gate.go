@@ -24,7 +24,7 @@ func (d *Doors) authenticate(ctx context.Context, authorization string) (mcp.Ide
 // admit identifies the caller and asks the policy whether they may use the route.
 func (d *Doors) admit(ctx context.Context, v *visit) error {
 	caller, err := d.options.Auth.Authenticate(ctx, v.tenant, v.bearer, v.origin)
-	if refusal, ok := errors.AsType[*auth.Refusal](err); ok {
+	if refusal, ok := errors.AsType[*auth.RefusalError](err); ok {
 		refusal.Record.Project = v.projectForRecord(refusal.Record.Project)
 		d.noteRefusal(refusal.Tenant, &refusal.Record)
 	}

@@ -84,7 +84,7 @@ func (s *Service) refresh(ctx context.Context, call *clientCall) (pair, error) {
 
 func (s *Service) whyNotRefresh(ctx context.Context, call *clientCall, grant store.OAuthGrant, held store.TokenPair) (string, error) {
 	_, err := auth.Identify(ctx, call.tenant, grantSource(grant.ID), auth.Origin{})
-	if refusal, ok := errors.AsType[*auth.Refusal](err); ok {
+	if refusal, ok := errors.AsType[*auth.RefusalError](err); ok {
 		return refusal.Record.Detail, nil
 	}
 	switch {

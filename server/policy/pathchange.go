@@ -99,11 +99,11 @@ func newPathChange(span Span, from, to Mode, example string) PathChange {
 // Where words the part of the project that changes.
 func (p PathChange) Where() string {
 	if len(p.Except) == 0 {
-		return p.Span.String()
+		return p.String()
 	}
 	except := make([]string, len(p.Except))
 	for i, span := range p.Except {
 		except[i] = span.String()
 	}
-	return p.Span.String() + " except " + strings.Join(except, ", ")
+	return p.String() + " except " + strings.Join(except, ", ")
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -91,7 +92,7 @@ func TestATruncatedDiffStillFindsTheOneGain(t *testing.T) {
 		users[i] = fmt.Sprintf("{name: u%d, users: [u%d], mode: ro, paths: [a/]}", i, i)
 	}
 	tokens[n-1] = "{name: last, token: z, mode: ro, paths: [b/]}"
-	diff := must(engine.Diff(access(t, append(tokens, users...)...), access(t, append(users, tokens...)...), nil))
+	diff := must(engine.Diff(access(t, slices.Concat(tokens, users)...), access(t, slices.Concat(users, tokens)...), nil))
 	equal(t, []any{diff.Truncated, diff.Widens, diff.Changes[0].OldEntry}, []any{true, true, "last"})
 }
 

@@ -3,6 +3,9 @@ package review
 import (
 	"context"
 	"fmt"
+	"runtime"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/postern-mcp/postern/compiler/names"
@@ -60,12 +63,13 @@ func (s *Service) Replay(ctx context.Context, caller *auth.Caller, project strin
 	r := &replayer{inquiry: q, file: file, standings: map[string]*policy.Standing{}, flips: map[string]*Flip{}}
 	for record, err := range s.log.Records(ctx, q.tenant, audit.Query{Filter: filter}) {
 		if err == nil && record.Via == audit.ViaProjectDoor && decidedByPolicy(&record) {
-			err = r.replay(ctx, &record)
+			err = r.add(ctx, record)
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
+	r.decideWaiting()
 	return &r.result, nil
 }
 
@@ -74,18 +78,51 @@ type replayer struct {
 	file      *policy.File
 	standings map[string]*policy.Standing
 	flips     map[string]*Flip
+	waiting   []replayed
 	result    Replay
 }
 
-func (r *replayer) replay(ctx context.Context, record *audit.Record) error {
-	standing, err := r.standing(ctx, record)
+type replayed struct {
+	record   audit.Record
+	standing *policy.Standing
+	decision policy.Decision
+}
+
+// callsPerRound are decided together, on every core.
+const callsPerRound = 1024
+
+func (r *replayer) add(ctx context.Context, record audit.Record) error {
+	standing, err := r.standing(ctx, &record)
 	if standing == nil {
 		return err
 	}
-	r.result.Calls++
-	decision := r.policy.WhatAt(standing, recordedCall(record), record.Time)
-	if decision.Allowed == record.Allowed {
-		return nil
+	if r.waiting = append(r.waiting, replayed{record: record, standing: standing}); len(r.waiting) == callsPerRound {
+		r.decideWaiting()
+	}
+	return nil
+}
+
+func (r *replayer) decideWaiting() {
+	var deciding sync.WaitGroup
+	for calls := range slices.Chunk(r.waiting, len(r.waiting)/runtime.GOMAXPROCS(0)+1) {
+		deciding.Go(func() {
+			for i := range calls {
+				c := &calls[i]
+				c.decision = r.policy.WhatAt(c.standing, recordedCall(&c.record), c.record.Time)
+			}
+		})
+	}
+	deciding.Wait()
+	for i := range r.waiting {
+		r.count(&r.waiting[i])
+	}
+	r.waiting = r.waiting[:0]
+}
+
+func (r *replayer) count(call *replayed) {
+	record, decision := &call.record, call.decision
+	if r.result.Calls++; decision.Allowed == record.Allowed {
+		return
 	}
 	code := decision.Code
 	if decision.Allowed {
@@ -98,18 +135,17 @@ func (r *replayer) replay(ctx context.Context, record *audit.Record) error {
 	flip := r.flips[key]
 	if flip == nil {
 		if r.result.Truncated = len(r.flips) == maxFlips; r.result.Truncated {
-			return nil
+			return
 		}
 		flip = &Flip{
 			Project: record.Project, User: record.User, Token: record.Token, Tool: record.Tool, Paths: record.Paths,
-			Allowed: decision.Allowed, Code: code, Entry: standing.Entry,
+			Allowed: decision.Allowed, Code: code, Entry: call.standing.Entry,
 		}
 		r.flips[key] = flip
 		r.result.Flips = append(r.result.Flips, flip)
 	}
 	flip.Count++
 	flip.Seq = record.Seq
-	return nil
 }
 
 // standing is nil for a record of a project that the proposal would not govern.

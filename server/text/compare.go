@@ -44,7 +44,7 @@ func changedLines(a, b string, s span) []span {
 
 func trimCommonLines(a, b string, s span) span {
 	head := commonPrefix(a[s.a0:s.a1], b[s.b0:s.b1])
-	if head == s.a1-s.a0 && head == s.b1-s.b0 {
+	if head == max(s.a1-s.a0, s.b1-s.b0) {
 		return span{s.a1, s.a1, s.b1, s.b1}
 	}
 	head = strings.LastIndexByte(a[s.a0:s.a0+head], '\n') + 1
@@ -125,7 +125,7 @@ func uniqueAnchors(a, b []rune, ids int) []pair {
 		ends[n] = i
 	}
 	anchors := make([]pair, len(ends), len(ends)+1)
-	for n := len(ends) - 1; n >= 0; n-- {
+	for n := range slices.Backward(ends) {
 		if n < len(ends)-1 {
 			ends[n] = previous[ends[n+1]]
 		}

@@ -41,11 +41,12 @@ func compose(first, second []span) []span {
 		for {
 			if len(first) > 0 && first[0].b0 <= end {
 				end, grewFirst, first = max(end, first[0].b1), grewFirst+first[0].growth(), first[1:]
-			} else if len(second) > 0 && second[0].a0 <= end {
-				end, grewSecond, second = max(end, second[0].a1), grewSecond+second[0].growth(), second[1:]
-			} else {
+				continue
+			}
+			if len(second) == 0 || second[0].a0 > end {
 				break
 			}
+			end, grewSecond, second = max(end, second[0].a1), grewSecond+second[0].growth(), second[1:]
 		}
 		joined.a1, joined.b1 = end-grewFirst, end+grewSecond
 		both = addSpan(both, joined)

@@ -121,16 +121,23 @@ deny contains {"code": "permission_denied"} if {
 # What the operator's rules would say to another call by the same caller.
 _objections(other) := {message | some message in data.operator.deny with input.call as other}
 
-_precedence := [
-	"no_access_entry", "tool_not_allowed", "id_addressing", "project_mismatch", "invalid_argument", "invalid_path",
-	"reserved_path", "scope_required", "path_not_allowed", "policy_denied", "permission_denied",
-]
+_precedence := {
+	"no_access_entry": 1,
+	"tool_not_allowed": 2,
+	"id_addressing": 3,
+	"project_mismatch": 4,
+	"invalid_argument": 5,
+	"invalid_path": 6,
+	"reserved_path": 7,
+	"scope_required": 8,
+	"path_not_allowed": 9,
+	"policy_denied": 10,
+	"permission_denied": 11,
+}
 
 # Input too malformed to yield a reason is denied as well.
 default _first(_) := {"allow": false, "code": "permission_denied"}
 
-_first(reasons) := [object.union(reason, {"allow": false}) |
-	some code in _precedence
-	some reason in reasons
-	reason.code == code
-][0]
+_first(reasons) := object.union(first, {"allow": false}) if {
+	[_, first] := min([[_precedence[reason.code], reason] | some reason in reasons])
+}
