@@ -29,7 +29,7 @@ func (s *Server) listen(ctx context.Context) (net.Listener, error) {
 	})
 	s.URL = localURL(listener.Addr(), &s.config)
 	if s.config.TLSCert == "" {
-		return listener, nil
+		return edge.Gathering(listener), nil
 	}
 	secure, err := edge.TLSConfig(s.config.TLSCert, s.config.TLSKey, s.config.Logger)
 	return tls.NewListener(listener, secure), err

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/postern-mcp/postern/server/edge"
 	"github.com/postern-mcp/postern/server/policy"
 	"github.com/postern-mcp/postern/store"
 )
@@ -110,6 +111,7 @@ func (s *Server) runServices() {
 func (s *Server) serve(listener net.Listener, handler http.Handler) {
 	server := &http.Server{
 		Handler:           handler,
+		ConnContext:       edge.WithConn,
 		ReadHeaderTimeout: 10 * time.Second,
 		IdleTimeout:       2 * time.Minute,
 		MaxHeaderBytes:    32 << 10,

@@ -13,6 +13,7 @@ import (
 	"github.com/postern-mcp/postern/compiler/names"
 	"github.com/postern-mcp/postern/server/audit"
 	"github.com/postern-mcp/postern/server/auth"
+	"github.com/postern-mcp/postern/server/edge"
 	"github.com/postern-mcp/postern/server/intake"
 	"github.com/postern-mcp/postern/server/mcp"
 	"github.com/postern-mcp/postern/server/policy"
@@ -84,7 +85,7 @@ func (d *Doors) serve(c echo.Context, via audit.Via, v *visit) error {
 	v.tenant, _ = names.Tenant(c.Param("tenant")) // "" is a tenant that does not exist
 	v.request = c.Request()
 	v.origin = auth.Origin{Via: via, Address: c.RealIP()}
-	d.shell.ServeHTTPContext(context.WithValue(c.Request().Context(), visitKey{}, v), c.Response(), c.Request())
+	d.shell.ServeHTTPContext(context.WithValue(c.Request().Context(), visitKey{}, v), edge.InOneWrite(c.Response(), c.Request()), c.Request())
 	return nil
 }
 

@@ -147,7 +147,7 @@ func denyingRules(trace []*topdown.Event, code fault.Code, pastGate bool) []Rule
 			if code == PolicyDenied {
 				operators = []Rule{placeOf(rule)}
 			}
-		case "data.postern.call.deny":
+		case "data.postern.call.deny", "data.postern.call.withheld":
 			if stringAt(rule.Head.Key, "code") == string(code) {
 				return append(operators, placeOf(rule))
 			}

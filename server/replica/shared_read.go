@@ -3,6 +3,7 @@ package replica
 import (
 	"context"
 	"errors"
+	"runtime"
 	"sync"
 )
 
@@ -38,6 +39,7 @@ func (s *sharedRead) join(ctx context.Context, read func(context.Context) error)
 	if previous != nil {
 		<-previous.done
 	}
+	runtime.Gosched() // lets the requests that are ready to run join this round
 	s.mu.Lock()
 	s.started, s.waiting = r, nil
 	s.mu.Unlock()

@@ -5,11 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"net"
 	"net/http"
 	"os"
 	"runtime/debug"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -22,6 +24,8 @@ import (
 const (
 	mcpGo = "mcp-go"
 	goSDK = "official Go SDK"
+	// floor is no MCP server. It shows what HTTP alone costs.
+	floor = "`net/http` sending ready bytes"
 )
 
 // startPeer serves a folder from memory: stateless, with plain JSON answers, and
@@ -40,7 +44,7 @@ func servePeer(name, dir string) {
 		}
 		return err
 	}))
-	handler := map[string]func(*shelf) http.Handler{mcpGo: mcpGoHandler, goSDK: sdkHandler}[name](documents)
+	handler := map[string]func(*shelf) http.Handler{mcpGo: mcpGoHandler, goSDK: sdkHandler, floor: floorHandler}[name](documents)
 	listener := must((&net.ListenConfig{}).Listen(context.Background(), "tcp", "127.0.0.1:0"))
 	fmt.Fprintf(os.Stderr, "serving url=http://%s\n", listener.Addr())
 	check((&http.Server{Handler: handler, ReadHeaderTimeout: time.Minute}).Serve(listener))
@@ -91,4 +95,18 @@ func sdkHandler(documents *shelf) http.Handler {
 	})
 	return sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server },
 		&sdk.StreamableHTTPOptions{Stateless: true, JSONResponse: true})
+}
+
+func floorHandler(documents *shelf) http.Handler {
+	answers := map[string][]byte{}
+	for path, text := range documents.texts {
+		answers[path] = fmt.Appendf(nil, `{"result":{"content":[{"text":%q}]}}`, text)
+	}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, path, _ := strings.Cut(string(must(io.ReadAll(r.Body))), `"path":"`)
+		answer := answers[strings.TrimSuffix(path, `"}}}`)]
+		w.Header().Set("Content-Type", "application/json")
+		w.Header().Set("Content-Length", strconv.Itoa(len(answer)))
+		_, _ = w.Write(answer)
+	})
 }

@@ -63,6 +63,9 @@ func (b *bench) reads() {
 			b.compare(comparison{work, mcpGo, perSecond, 2, ours, b.readRate(fastest, smallProject)})
 			b.compare(comparison{work, goSDK, perSecond, 5, ours, b.readRate(official, smallProject)})
 			b.compare(comparison{"`doc_read`, 1 connection, " + engine, mcpGo, milliseconds, onSQLite(engine, 1/0.7), b.readTime(door), b.readTime(fastest)})
+			if engine == sqlite {
+				b.compare(comparison{work, floor, perSecond, 0, ours, b.readRate(b.startPeer(floor, dir), smallProject)})
+			}
 		})
 	}
 }

@@ -22,14 +22,14 @@ decision := {"allow": true} if {
 	not _allowed
 } else := object.union(min(_deny), {"allow": false})
 
-_reachable if gate.reaches("api")
-
 # The doors' own credentials only ever read and write documents, through a door.
 _reachable if {
 	input.action.via == "door"
 	input.action.verb in {"project.read", "document.read", "document.write"}
 	gate.pin_allows(input.action.project)
 }
+
+_reachable if gate.reaches("api")
 
 _allowed if documents.allow
 

@@ -8,13 +8,15 @@ package postern.call
 import data.postern.paths
 
 # METADATA
-# description: A call needs a tool that the caller may use, and no reason against it.
+# description: |
+#   A call needs a tool that the caller may use, and no reason in `deny` against
+#   it. `withheld` only says why a tool is not among the caller's.
 # entrypoint: true
 decision := {"allow": true} if {
 	input.call.tool in input.standing.tools
 	is_object(input.call.paths)
 	deny == set()
-} else := _first(deny)
+} else := _first(deny | withheld)
 
 # METADATA
 # description: "`tools/list` offers the tools that the caller may use, less those that the operator denies outright."
@@ -31,21 +33,23 @@ listed := [tool |
 # entrypoint: true
 visibility := {"allow": true} if {
 	input.standing.tools != []
-	_against_document == set()
-} else := _first(_against_document)
+	deny == set()
+} else := _first(deny)
 
-_against_document contains reason if {
-	some reason in deny
-	reason.code != "tool_not_allowed"
+# METADATA
+# description: The tool must be within the door, the entry's mode and the allow-lists.
+withheld contains {"code": "tool_not_allowed"} if not input.standing.permitted[input.call.tool]
+
+# METADATA
+# description: The caller's role must be high enough for the tool.
+withheld contains {"code": "permission_denied"} if {
+	not input.call.tool in input.standing.tools
+	input.standing.permitted[input.call.tool]
 }
 
 # METADATA
 # description: Without a matching entry the project door offers nothing.
 deny contains {"code": "no_access_entry"} if input.standing.mode == "none"
-
-# METADATA
-# description: The tool must be within the door, the entry's mode and the allow-lists.
-deny contains {"code": "tool_not_allowed"} if not input.standing.permitted[input.call.tool]
 
 # METADATA
 # description: Documents are addressed by path alone, since an id would get around the prefixes.
@@ -109,13 +113,6 @@ deny contains {"code": "policy_denied", "message": message} if {
 	some path in input.call.paths
 	regex.match(`[^/]$`, path)
 	some message in _objections({"tool": "doc_read", "paths": {"path": path}})
-}
-
-# METADATA
-# description: The caller's role must be high enough for the tool.
-deny contains {"code": "permission_denied"} if {
-	not input.call.tool in input.standing.tools
-	input.standing.permitted[input.call.tool]
 }
 
 # What the operator's rules would say to another call by the same caller.

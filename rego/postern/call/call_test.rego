@@ -73,7 +73,7 @@ test_denied[name] if {
 		"role": [_reader, _on("doc_write", "spec/a.md"), ["permission_denied"]],
 	}
 	request := {"standing": who, "call": what}
-	reasons := call.deny with input as request
+	reasons := call.deny | call.withheld with input as request
 	{reason.code | some reason in reasons} == {code | some code in codes}
 	decision := call.decision with input as request
 	[decision.allow, decision.code] == [false, codes[0]]

@@ -48,13 +48,24 @@ deny contains {"code": "reserved_path", "message": "Nothing under _vance/ can be
 }
 
 # METADATA
-# description: A lock for AI stops the doors, and one for USER every other interface, whatever the role.
-deny contains {"code": "document_locked", "message": message} if {
+# description: A lock for AI stops the doors, whatever the role.
+deny contains _locked("AI") if {
 	input.action.verb == "document.write"
-	_writer in input.action.locked_for
-	message := sprintf("The document is locked for %s. A project admin can clear the lock.", [_writer])
+	"AI" in input.action.locked_for
+	_through_a_door
 }
 
-default _writer := "USER"
+# METADATA
+# description: A lock for USER stops every other interface, whatever the role.
+deny contains _locked("USER") if {
+	input.action.verb == "document.write"
+	"USER" in input.action.locked_for
+	not _through_a_door
+}
 
-_writer := "AI" if input.action.via == "door"
+_through_a_door if input.action.via == "door"
+
+_locked(holder) := {
+	"code": "document_locked",
+	"message": sprintf("The document is locked for %s. A project admin can clear the lock.", [holder]),
+}
