@@ -30,7 +30,7 @@ func openSQLite(ctx context.Context, file string) (*Store, error) {
 		return nil, fmt.Errorf("create the store: %w", err)
 	}
 	writes := sqlitePool(file, 1, "page_size(8192)", "synchronous(FULL)", "foreign_keys(1)",
-		"cache_size(-8192)", "wal_autocheckpoint(2000)", "journal_size_limit(33554432)")
+		"cache_size(-8192)", "wal_autocheckpoint(4000)", "journal_size_limit(41943040)")
 	if err := enableWAL(ctx, writes); err != nil {
 		return nil, errors.Join(fmt.Errorf("open %s: %w", file, err), writes.Close())
 	}

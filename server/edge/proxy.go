@@ -1,4 +1,4 @@
-// Package edge adapts the server to the network in front of it: TLS from
+// Package edge adapts the server to the network in front of it: fewer writes, TLS from
 // certificate files, and clients' addresses from trusted proxies.
 package edge
 
