@@ -68,6 +68,10 @@ func (r *reader) parse(src []byte) *yaml.Node {
 		r.secretLine = s.position(found[0]).Line
 		r.report(s.position(found[0]), secretCause)
 	}
+	if countValues(s.text) > maxValues {
+		r.report(fileStart, "the file has more than the limit of 300,000 values; name folders in place of their documents")
+		return nil
+	}
 	unread := strings.NewReader(s.text)
 	documents, err := decode(unread)
 	switch {
@@ -81,6 +85,17 @@ func (r *reader) parse(src []byte) *yaml.Node {
 		r.report(at(documents[1]), `a second YAML document starts here; remove the "---" and join the two`)
 	}
 	return documents[0].Content[0]
+}
+
+// maxValues bounds the parser's memory, which is some 160 bytes for each value however short.
+const maxValues = 300_000
+
+// countValues estimates from the marks that a value can follow, before anything is parsed.
+func countValues(text string) (count int) {
+	for _, mark := range []string{",", ":", "?", "[", "{", "- ", "-\t", "-\n", "-\r"} {
+		count += strings.Count(text, mark)
+	}
+	return count
 }
 
 // decode stops after two documents, which is one too many.

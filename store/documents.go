@@ -43,7 +43,7 @@ func listedFields(d *Document) []any {
 	return append(versionFields(&d.Version), commaList{&d.LockedFor})
 }
 
-func documentFields(d *Document) []any { return append(listedFields(d), &d.Content) }
+func documentFields(d *Document) []any { return append(listedFields(d), uncopied{&d.Content}) }
 
 // Document returns one document with its content, or ErrNotFound.
 func (q *Queries) Document(ctx context.Context, tenant, project, path string) (Document, error) {

@@ -139,6 +139,19 @@ func (m millis) Scan(value any) error {
 	return nil
 }
 
+// uncopied scans a column of bytes, which may be NULL, without the copy that
+// database/sql would make. Both drivers allocate each value anew.
+type uncopied struct{ into *[]byte }
+
+func (u uncopied) Scan(value any) error {
+	content, ok := value.([]byte)
+	if !ok && value != nil {
+		return fmt.Errorf("content is stored as %T", value)
+	}
+	*u.into = content
+	return nil
+}
+
 // commaList scans a column of comma-separated words.
 type commaList struct{ into *[]string }
 

@@ -89,11 +89,12 @@ func (j *job) fail(i int, err error) {
 
 // plannedFor reports whether the plans were made for exactly these documents.
 func (j *job) plannedFor(current []*Document) bool {
-	return slices.EqualFunc(j.plans, current, func(p plan, now *Document) bool {
-		then := p.Before
-		return then == now || then != nil && now != nil &&
-			then.Number == now.Number && then.Hash == now.Hash && slices.Equal(then.LockedFor, now.LockedFor)
-	})
+	return slices.EqualFunc(j.plans, current, func(p plan, now *Document) bool { return sameVersion(p.Before, now) })
+}
+
+func sameVersion(then, now *Document) bool {
+	return then == now || then != nil && now != nil &&
+		then.Number == now.Number && then.Hash == now.Hash && slices.Equal(then.LockedFor, now.LockedFor)
 }
 
 func (j *job) results() ([]Result, error) {

@@ -97,11 +97,15 @@ func commitProject(ctx context.Context, change *replica.Change, jobs []*job) err
 	project := &jobs[0].project
 	missing := project.requireExists(ctx)
 	var paths []string
+	var planned []*Document
 	for _, j := range jobs {
 		j.err = missing
 		paths = append(paths, j.paths...)
+		for _, p := range j.plans {
+			planned = append(planned, p.Before)
+		}
 	}
-	current, err := project.FindAll(ctx, paths)
+	current, err := project.findAgain(ctx, paths, planned)
 	if err != nil {
 		return err
 	}

@@ -59,12 +59,25 @@ func (p *Project) Get(ctx context.Context, path string) (*Document, error) {
 // It adds nothing to the cache, so that a sweep does not push out what is in
 // use. The caller must bound the documents' total size.
 func (p *Project) FindAll(ctx context.Context, paths []string) ([]*Document, error) {
+	return p.findAgain(ctx, paths, make([]*Document, len(paths)))
+}
+
+// findAgain is FindAll given what an earlier read found, or nil, at each path. It makes
+// no second copy of a large document that has not changed.
+func (p *Project) findAgain(ctx context.Context, paths []string, earlier []*Document) ([]*Document, error) {
 	found := make([]*Document, len(paths))
 	var missing []string
 	for i, path := range paths {
-		var cached bool
-		if found[i], cached = replica.Cached[*Document](p.Caller.Tenant, p.key(path)); !cached {
-			missing = append(missing, path)
+		var known bool
+		if found[i], known = replica.Cached[*Document](p.Caller.Tenant, p.key(path)); !known && earlier[i] != nil && earlier[i].Size > intake.SmallBytes {
+			now, err := p.load(ctx, path, 0)
+			if err != nil {
+				return nil, err
+			}
+			found[i], known = earlier[i], sameVersion(earlier[i], now)
+		}
+		if !known {
+			found[i], missing = nil, append(missing, path)
 		}
 	}
 	if len(missing) == 0 {

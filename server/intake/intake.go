@@ -34,7 +34,7 @@ type Limits struct {
 func DefaultLimits() Limits {
 	return Limits{
 		Body:           MaxBodyBytes,
-		Bodies:         Room{Share: 9 << 20, Total: 19 << 20},
+		Bodies:         Room{Share: 9 << 20, Total: 16 << 20},
 		Documents:      Room{Share: 9 << 20, Total: 19 << 20},
 		Free:           SmallBytes,
 		Patience:       10 * time.Second,

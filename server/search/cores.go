@@ -45,8 +45,10 @@ func (t tickets) give() { <-t }
 // is used only while nothing else is being asked of the server.
 type cores struct {
 	searches, helpers tickets
-	users             [64]tickets
-	seed              maphash.Seed
+	// large is held while a document of more than a batch is read and searched.
+	large tickets
+	users [64]tickets
+	seed  maphash.Seed
 
 	shared, last tickets
 	started      time.Time
@@ -57,7 +59,7 @@ type cores struct {
 func newCores() *cores {
 	others := runtime.GOMAXPROCS(0) - 1
 	c := &cores{
-		searches: make(tickets, maxSearches), helpers: make(tickets, min(others, maxHelpers)), seed: maphash.MakeSeed(),
+		searches: make(tickets, maxSearches), large: make(tickets, 1), helpers: make(tickets, min(others, maxHelpers)), seed: maphash.MakeSeed(),
 		shared: make(tickets, max(others, 1)), last: make(tickets, min(others, 1)), started: time.Now(),
 	}
 	for i := range c.users {

@@ -42,6 +42,16 @@ func (w *worker) rest() {
 func (w *worker) searchBatch(ctx context.Context, b *batch) error {
 	candidates, unread, last := w.sift(b.entries)
 	b.entries = nil
+	if len(unread) > 0 && candidates[0].size > batchBytes {
+		w.rest() // whoever has the ticket may need the core
+		if err := w.cores.large.take(ctx); err != nil {
+			return err
+		}
+		defer w.cores.large.give()
+		if !w.takeTurn(ctx) {
+			return ctx.Err()
+		}
+	}
 	if len(unread) > 0 {
 		documents, err := w.store.Documents(ctx, w.Tenant, w.Project, unread)
 		if err != nil {

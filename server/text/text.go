@@ -109,7 +109,7 @@ func (e Encoding) utf16() encoding.Encoding {
 func (e Encoding) encode(body string) []byte {
 	switch e {
 	case UTF8:
-		return []byte(body)
+		return unsafe.Slice(unsafe.StringData(body), len(body)) //nolint:gosec // stored bytes are never changed
 	case UTF8WithBOM:
 		return append(append(make([]byte, 0, len(bom)+len(body)), bom...), body...)
 	default:

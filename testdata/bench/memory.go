@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -30,7 +31,9 @@ func (b *bench) memory() {
 						textOf(c.call("doc_edit", `{`+path+`,"oldText":"`+revisionLine(0)+`","newText":"edited"}`))
 						written[worker]++
 					case 1:
-						textOf(c.call("doc_grep_path", `{"pattern":"\\w{40}","pathPrefix":"docs"}`))
+						// So many searches at once may spend their time limit in the queue.
+						text, failed := resultOf(c.call("doc_grep_path", `{"pattern":"\\w{40}","pathPrefix":"docs"}`))
+						require(!failed || strings.HasPrefix(text, "too_large"), "a search failed: %s", text)
 					default:
 						readAny(c, documents)
 					}
