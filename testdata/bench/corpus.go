@@ -58,7 +58,7 @@ func documentText(n, size int) string {
 
 func writeFile(path, content string) {
 	check(os.MkdirAll(filepath.Dir(path), 0o700))
-	check(os.WriteFile(path, []byte(content), 0o600)) //nolint:gosec // the path is in the scratch folder
+	check(os.WriteFile(path, []byte(content), 0o600))
 }
 
 // corpus writes a folder of documents.
