@@ -37,6 +37,7 @@ test_reasons_against[name] if {
 		"door, reading _vance": [{"via": "door", "path": "_vance/a.md", "verb": "document.read"}, set()],
 		"API, _vance": [{"path": "_vance/a.md"}, set()],
 		"door, AI": [{"via": "door", "locked_for": ["AI"]}, {"document_locked"}],
+		"door, reading past AI": [{"via": "door", "locked_for": ["AI"], "verb": "document.read"}, set()],
 		"door, USER": [{"via": "door", "locked_for": ["USER"]}, set()],
 		"API, AI": [{"locked_for": ["AI"]}, set()],
 		"API, USER": [{"locked_for": ["USER"]}, {"document_locked"}],
