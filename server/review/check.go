@@ -48,11 +48,7 @@ func (s *Service) Diff(ctx context.Context, caller *auth.Caller, project string,
 	if err != nil {
 		return nil, err
 	}
-	current, _, err := q.governing(ctx)
-	if err != nil {
-		return nil, err
-	}
-	r, err := q.roster(ctx)
+	current, r, err := q.fileAndRoster(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -43,11 +43,7 @@ func (s *Service) Picture(ctx context.Context, caller *auth.Caller, project stri
 	if err != nil {
 		return nil, err
 	}
-	file, _, err := q.governing(ctx)
-	if err != nil {
-		return nil, err
-	}
-	r, err := q.roster(ctx)
+	file, r, err := q.fileAndRoster(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -48,11 +48,7 @@ func (s *Service) Pinned(ctx context.Context, caller *auth.Caller, project strin
 	if err := s.log.Flush(ctx, q.tenant); err != nil {
 		return nil, 0, err
 	}
-	file, _, err := q.governing(ctx)
-	if err != nil {
-		return nil, 0, err
-	}
-	r, err := q.roster(ctx)
+	file, r, err := q.fileAndRoster(ctx)
 	if err != nil {
 		return nil, 0, err
 	}

@@ -121,3 +121,13 @@ func (q *inquiry) concerns(h *holder) bool {
 func (q *inquiry) admits(h *holder) bool {
 	return q.policy.May(&h.facts, policy.Action{Verb: policy.ReadProject, Via: policy.ViaDoor, Project: q.project}).Allowed
 }
+
+// fileAndRoster returns the governing access file, or nil, and the credentials that it is held against.
+func (q *inquiry) fileAndRoster(ctx context.Context) (*policy.File, *roster, error) {
+	file, _, err := q.governing(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	r, err := q.roster(ctx)
+	return file, r, err
+}
